@@ -1,0 +1,98 @@
+"""`songpost export` and `songpost ablate`. Torch is imported only once one of them runs."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from monitor.commands.options import DeviceOption
+from monitor.errors import UsageError
+from train.command import Data, Noise, Site, SpeciesList, make_plan
+
+log = logging.getLogger(__name__)
+
+
+def export(
+    runs: Annotated[list[Path], Argument(help="Folders that `songpost train` wrote.")],
+    out: Annotated[Path, Option(help="The bundle to write.")],
+    name: Annotated[
+        str | None, Option(help="Its name in reports; by default the folder's.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        Option(help="A bundle that supplies the gate, or the members, that the runs lack."),
+    ] = None,
+    region: Annotated[
+        str | None, Option(help="NAME:SOUTH,WEST,NORTH,EAST; by default from the recordings.")
+    ] = None,
+    licence: Annotated[str | None, Option(help="Of the weights.")] = None,
+    taxonomy: Annotated[str | None, Option(help="That the species' names follow.")] = None,
+    fit_intervals: Annotated[
+        int | None, Option(min=2, help="How much held-out audio to fit on.")
+    ] = None,
+) -> None:
+    """Make one bundle from training runs."""
+    from export.bundles import Options, export_bundle
+    from monitor.models.bundle import Region
+
+    box = None
+    if region:
+        try:
+            title, _, edges = region.rpartition(":")
+            south, west, north, east = map(float, edges.split(","))
+            box = Region(name=title or edges, south=south, west=west, north=north, east=east)
+        except ValueError:
+            raise UsageError(
+                "write --region as NAME:SOUTH,WEST,NORTH,EAST, such as Europe:34,-25,72,45"
+            ) from None
+    options = Options(
+        name or out.resolve().name,
+        licence or Options.licence,
+        taxonomy or Options.taxonomy,
+        box,
+        base,
+        fit_intervals,
+    )
+    manifest = export_bundle(runs, out, options)
+    log.info(
+        "wrote %s: %d species, members %s, default threshold %g, gate threshold %g",
+        out,
+        len(manifest.labels),
+        ", ".join(member.name for member in manifest.members),
+        manifest.min_confidence,
+        manifest.gate_threshold,
+    )
+
+
+def ablate(
+    ablation: Annotated[str, Argument(help="`papers`, or a YAML file of rows.")],
+    data: Data,
+    test: Annotated[list[Path], Option(help="Annotations to score each row on. May be repeated.")],
+    out: Annotated[Path, Option(help="A folder for the runs. The same command resumes.")],
+    noise: Noise = None,
+    species_list: SpeciesList = None,
+    site: Site = None,
+    row: Annotated[list[str] | None, Option(help="Only this row.")] = None,
+    max_steps: Annotated[int | None, Option(min=1, help="Stop each row at this step.")] = None,
+    device: DeviceOption = None,
+) -> None:
+    """Train, export and score variants of recipes, and print a table."""
+    from export.ablation import load_ablation, run_ablation
+    from monitor.outputs.cells import aligned
+    from train.ranks import joined
+    from train.recipe import load_recipe
+
+    rows = load_ablation(ablation)
+    plan = make_plan(
+        load_recipe("gate"), data, noise, species_list, site
+    )  # each row brings its own recipe
+    with joined(device or "auto") as rank:
+        print(
+            aligned(
+                [
+                    ("row", "test", "metric", "value"),
+                    *run_ablation(rows, plan, test, out, rank, row or (), max_steps),
+                ]
+            )
+        )

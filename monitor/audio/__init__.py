@@ -1,0 +1,1 @@
+"""Decoding, sources and the ring buffer."""

@@ -1,0 +1,149 @@
+"""The one decoder, for files and streams alike."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from monitor.audio.riff import read_riff
+from monitor.audio.samples import Floats
+from monitor.errors import SongpostError
+
+log = logging.getLogger(__name__)
+
+RATE_RANGE_HZ = (4_000, 800_000)
+FILE_BLOCK_S = 1.0
+GAP_S = 0.5  # a smaller jump in the timestamps is jitter
+WAV_OPTIONS = {"max_size": str(1 << 18), "max_probe_packets": "1", "probesize": "32"}
+
+
+class Block(NamedTuple):
+    """Consecutive audio at its native rate."""
+
+    samples: Floats  # (frames, channels), full scale is 1
+    rate_hz: int
+    gap_s: float = 0.0  # audio is missing just before this block
+
+
+def _samples(frame: av.AudioFrame) -> Floats:
+    kind = np.dtype(av.audio.frame.format_dtypes[frame.format.name])
+    if frame.format.is_planar:
+        raw = np.stack(
+            [np.frombuffer(plane, kind, frame.samples) for plane in frame.planes], axis=1
+        )
+    else:
+        channels = frame.layout.nb_channels
+        raw = np.frombuffer(frame.planes[0], kind, frame.samples * channels).reshape(-1, channels)
+    if kind.kind == "f":
+        return raw.astype(np.float32)
+    scaled = np.multiply(raw, np.float32(2.0 ** (1 - 8 * kind.itemsize)), dtype=np.float32)
+    return scaled - 1 if kind.kind == "u" else scaled
+
+
+def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
+    """The first audio track, in blocks of at least `block_s`. A bad packet becomes a gap."""
+    parts: list[Floats] = []
+    size, shape, gap_s, missing_s = 0, (0, 0), 0.0, 0.0
+    due_s = None
+    for packet in container.demux(container.streams.audio[0]):
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            missing_s += max(float((packet.duration or 0) * (packet.time_base or 0)), 1e-3)
+            continue
+        for frame in frames:
+            samples = _samples(frame)
+            if frame.time is not None:
+                late_s = 0 if due_s is None else frame.time - due_s
+                missing_s = late_s if late_s > GAP_S else missing_s
+                due_s = frame.time + len(samples) / frame.sample_rate
+            if parts and (missing_s or shape != (frame.sample_rate, samples.shape[1])):
+                yield Block(np.concatenate(parts), shape[0], gap_s)
+                parts, size = [], 0
+            if not parts:
+                shape, gap_s, missing_s = (frame.sample_rate, samples.shape[1]), missing_s, 0.0
+                if not RATE_RANGE_HZ[0] <= shape[0] <= RATE_RANGE_HZ[1]:
+                    raise ValueError(f"its rate of {shape[0]} Hz is outside 4 to 800 kHz")
+            parts.append(samples)
+            size += len(samples)
+            if size >= block_s * shape[0]:
+                yield Block(np.concatenate(parts) if parts[1:] else parts[0], shape[0], gap_s)
+                parts, size = [], 0
+    if parts:
+        yield Block(np.concatenate(parts), shape[0], gap_s)
+
+
+class AudioFile:
+    """An open recording, decoded piece by piece in constant memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self.riff = read_riff(path)
+            options = (
+                {**WAV_OPTIONS, "ignore_length": str(int(self.riff.understated))}
+                if self.riff
+                else {}
+            )
+            self._container = av.open(
+                f"file:{path}",
+                format="wav" if self.riff else None,
+                options=options,
+                metadata_errors="replace",
+            )
+        except (OSError, av.FFmpegError) as error:
+            raise self._unreadable(error) from None
+        if not self._container.streams.audio:
+            self._container.close()
+            raise SongpostError(f"{path} has no audio track; check that it is a recording")
+        tags = {**self._container.streams.audio[0].metadata, **self._container.metadata}
+        self.tags = {key.casefold(): value for key, value in tags.items()}
+        self.declared_s = (self._container.duration or 0) / av.time_base
+
+    def __enter__(self) -> "AudioFile":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._container.close()
+
+    def _unreadable(self, error: Exception) -> SongpostError:
+        cause = getattr(error, "strerror", None) or error
+        return SongpostError(
+            f"cannot read {self.path}: {cause}; check that it is a whole audio file"
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        """All the audio there is. Damage is raised last, once the rest has been given."""
+        heard_s = missing_s = 0.0
+        try:
+            for block in decode(self._container, FILE_BLOCK_S):
+                heard_s += len(block.samples) / block.rate_hz
+                missing_s += block.gap_s
+                yield block
+        except (ValueError, av.FFmpegError) as error:
+            raise self._unreadable(error) from None
+        if not heard_s:
+            raise SongpostError(f"{self.path} holds no audio; check that it was copied whole")
+        if missing_s:
+            raise SongpostError(
+                f"{self.path} is damaged: {missing_s:.2f} s could not be decoded; the rest was read"
+            )
+        if self.riff and (self.riff.understated or self.riff.overstated):
+            log.warning(
+                "%s: its header gives a wrong length; read the %.1f s that it holds",
+                self.path,
+                heard_s,
+            )
+
+
+def read_audio(path: Path) -> Block:
+    """A whole file in memory."""
+    with AudioFile(path) as file:
+        blocks = list(file.blocks())
+    if len({(block.rate_hz, block.samples.shape[1]) for block in blocks}) > 1:
+        raise SongpostError(f"{path} changes rate or channels part-way; convert it to one format")
+    return Block(np.concatenate([block.samples for block in blocks]), blocks[0].rate_hz)

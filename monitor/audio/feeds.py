@@ -1,0 +1,155 @@
+"""Live audio: a microphone, a network stream, or a file at its own pace."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import av
+import numpy as np
+
+from monitor.audio import portaudio
+from monitor.audio.decode import AudioFile, Block, decode
+from monitor.errors import SongpostError
+
+STALL_S = 6.0  # without audio, before a source is down
+BLOCK_S = 0.1
+STREAM_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "audio",
+    "analyzeduration": "500000",
+    "tls_verify": "1",
+}
+
+
+class Feed:
+    """`blocks` opens the source anew. It raises SongpostError on a fault, and ends only if finite."""
+
+    is_finite = False
+    file: str | None = None
+
+    def blocks(self) -> Iterator[Block]:
+        raise NotImplementedError
+
+    def abort(self) -> None:
+        """From another thread: make `blocks` give up, where it cannot time out by itself."""
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL) if sys.platform != "win32" else process.kill()
+
+
+class Microphone(Feed):
+    def __init__(self, name: str, channels: int) -> None:
+        self._arguments, self._channels = [name, str(channels)], channels
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @contextmanager
+    def _started(self, arguments: list[str]) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
+        # A new process also sees devices that were plugged in since the last one started.
+        process = self._process = subprocess.Popen(
+            [sys.executable, "-P", portaudio.__file__, *arguments],
+            env={"PA_ALSA_PLUGHW": "1", **os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert process.stdout
+        try:
+            header = json.loads(process.stdout.readline() or b"{}")
+            if "error" in header:
+                raise SongpostError(header["error"])
+            yield header, process.stdout
+        finally:
+            _kill(process)
+            process.stdout.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+
+    def devices(self) -> list[str] | None:
+        """None if the sound system does not answer."""
+        timer = threading.Timer(STALL_S, self.abort)
+        timer.start()
+        try:
+            with self._started([]) as (header, _):
+                return list(header["devices"]) if header else None
+        finally:
+            timer.cancel()
+
+    def blocks(self) -> Iterator[Block]:
+        with self._started(self._arguments) as (header, pipe):
+            if not header:
+                raise SongpostError("the sound system does not answer; restart it")
+            size = round(portaudio.BLOCK_S * header["rate_hz"]) * self._channels * 4
+            while len(data := pipe.read(size)) == size:
+                yield Block(
+                    np.frombuffer(data, np.float32).reshape(-1, self._channels), header["rate_hz"]
+                )
+        raise SongpostError("the microphone stopped sending audio, or dropped some")
+
+    def abort(self) -> None:
+        if self._process:
+            _kill(self._process)
+
+
+class Stream(Feed):
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def blocks(self) -> Iterator[Block]:
+        # The library's errors hold the URL with its password, so only their cause is passed on.
+        try:
+            with av.open(
+                self._url,
+                options=STREAM_OPTIONS,
+                timeout=(STALL_S, STALL_S - 1),
+                metadata_errors="replace",
+            ) as container:
+                if not container.streams.audio:
+                    raise SongpostError("the stream has no audio; turn on the camera's microphone")
+                yield from decode(container, BLOCK_S)
+        except (av.ExitError, av.InvalidDataError, TimeoutError):
+            raise SongpostError("the stream sends no audio") from None
+        except av.FFmpegError as error:
+            raise SongpostError(f"cannot read the stream: {error.strerror}") from None
+        except ValueError:
+            raise SongpostError("the stream's address or format is not usable") from None
+        raise SongpostError("the stream ended")
+
+
+class PacedFile(Feed):
+    is_finite = True
+
+    def __init__(self, name: str) -> None:
+        self.file = name
+
+    def blocks(self) -> Iterator[Block]:
+        with AudioFile(Path(self.file or "")) as file:
+            yield from paced(file.blocks())
+
+
+def paced(blocks: Iterator[Block]) -> Iterator[Block]:
+    """In small pieces, each when a microphone would have had it."""
+    due_s = time.monotonic()
+    for samples, rate_hz, gap_s in blocks:
+        size = round(BLOCK_S * rate_hz)
+        for at in range(0, len(samples), size):
+            piece = Block(samples[at : at + size], rate_hz, 0 if at else gap_s)
+            due_s += len(piece.samples) / rate_hz + piece.gap_s
+            time.sleep(max(0, due_s - time.monotonic()))
+            yield piece
+
+
+def is_stream(spec: str) -> bool:
+    return bool(re.match(r"(rtsps?|https?)://", spec, re.IGNORECASE))

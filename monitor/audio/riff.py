@@ -1,0 +1,52 @@
+"""The chunks of a WAV file: whether its header tells the truth, and what recorders add to it."""
+
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MAX_CHUNKS = 256
+MAX_NOTE_BYTES = 1 << 20
+NOTES = (b"guan", b"wamd")
+SIZE_IS_ELSEWHERE = 0xFFFFFFFF
+
+
+@dataclass
+class Riff:
+    understated: bool = False  # audio goes on past the declared length
+    overstated: bool = False  # the file ends before it
+    notes: dict[bytes, bytes] = field(default_factory=dict)
+
+
+def read_riff(path: Path) -> Riff | None:
+    """None if this is no WAV file."""
+    with path.open("rb") as file:
+        head = file.read(12)
+        if head[:4] not in (b"RIFF", b"RF64", b"BW64") or head[8:] != b"WAVE":
+            return None
+        riff, file_size = Riff(), file.seek(0, 2)
+        position, long_size, previous = 12, 0, b""
+        for _ in range(MAX_CHUNKS):
+            file.seek(position)
+            header = file.read(9)
+            if header[:1] == b"\0" and header[1:5].isalpha():  # the pad after an odd size
+                position, header = position + 1, header[1:]
+            if len(header) < 8:
+                break
+            name, size = struct.unpack_from("<4sI", header)
+            if name == b"data" and size == SIZE_IS_ELSEWHERE:
+                size = long_size
+            is_chunk = (
+                all(32 <= byte < 127 for byte in name) and position + 8 + size <= file_size + 1
+            )
+            if not is_chunk:
+                riff.overstated = name == b"data"
+                is_tail = name in (*NOTES, b"LIST") or name[:3] in (b"ID3", b"TAG")
+                riff.understated = previous == b"data" and not is_tail
+                break
+            file.seek(position + 8)
+            if name == b"ds64" and size >= 16:
+                long_size = int.from_bytes(file.read(16)[8:], "little")
+            elif name in NOTES:
+                riff.notes[name] = file.read(min(size, MAX_NOTE_BYTES))
+            position, previous = position + 8 + size, name
+        return riff

@@ -1,0 +1,42 @@
+"""Arrays of samples, and the one way in which they change rate."""
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+def mono(samples: Floats) -> Floats:
+    """(frames, channels) -> (frames,)"""
+    channels = samples.shape[1]
+    if channels == 1:
+        return samples[:, 0]
+    # Adding columns is many times faster than a reduction along so short an axis.
+    total = samples[:, 0] + samples[:, 1]
+    for channel in range(2, channels):
+        total += samples[:, channel]
+    return total / np.float32(channels)
+
+
+def resample(samples: Floats, from_hz: int, to_hz: int) -> Floats:
+    """Resample (frames,) or (frames, channels)."""
+    if from_hz == to_hz:
+        return samples
+    resampled: Floats = soxr.resample(samples, from_hz, to_hz)
+    return resampled
+
+
+def high_pass(samples: Floats, rate_hz: int, corner_hz: float) -> Floats:
+    """Second order with Q = 0.707, along the first axis. A corner of 0 is no filter."""
+    if not corner_hz:
+        return samples
+    from scipy import signal
+
+    sections = signal.butter(2, corner_hz, "highpass", fs=rate_hz, output="sos")
+    return np.asarray(signal.sosfilt(sections, samples, axis=0), np.float32)
+
+
+def padded(wave: Floats, size: int) -> Floats:
+    """(samples,) cut to `size`, or followed by silence up to it."""
+    return wave[:size] if wave.size >= size else np.pad(wave, (0, size - wave.size))

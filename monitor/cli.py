@@ -1,0 +1,67 @@
+"""The `songpost` command. Only the module of the command that was called is imported."""
+
+import logging
+import os
+import sys
+from pkgutil import resolve_name
+
+import typer
+
+from monitor.errors import SongpostError
+from monitor.logs import start_logging
+
+COMMANDS = {
+    name: f"monitor.commands.{name}:{name}"
+    for name in ("demo", "run", "replay", "evaluate", "dashboard", "records", "doctor", "models")
+}
+EXTRAS = {
+    "torch": "train",
+    "timm": "train",
+    "onnx": "train",
+    "ai_edge_litert": "tflite",
+    "ray": "ray",
+}
+
+
+def _build(called: str) -> typer.Typer:
+    commands = dict(COMMANDS)
+    if called not in commands:
+        from importlib.metadata import entry_points
+
+        commands |= {point.name: point.value for point in entry_points(group="songpost.commands")}
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+    @app.callback()
+    def songpost() -> None:
+        """Name the birds in live or recorded audio, and publish them over MQTT."""
+
+    for name in [called] if called in commands else commands:
+        command = resolve_name(commands[name])
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    start_logging()
+    try:
+        _build(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
+    except SongpostError as error:
+        problem, status = str(error), error.exit_status
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        extra = EXTRAS[error.name]
+        problem, status = f"this needs the extra {extra!r}: in a clone, pip install '.[{extra}]'", 2
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        problem, status = f"{where}{error.strerror or error}", 1
+    logging.getLogger(__name__).error("%s", problem)
+    sys.exit(status)

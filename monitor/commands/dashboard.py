@@ -1,0 +1,35 @@
+"""`songpost dashboard`"""
+
+import signal
+from typing import Annotated
+
+from typer import Context, Option
+
+from monitor.commands import options
+from monitor.logs import start_logging
+
+
+def dashboard(
+    context: Context,
+    mqtt: options.Mqtt = None,
+    data_dir: options.DataDir = None,
+    port: options.Port = None,
+    host: Annotated[
+        str | None, Option(help="The address to listen on. Any but loopback needs a password.")
+    ] = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Subscribe to a fleet's topics, store them, and serve the dashboard."""
+    from monitor.dashboard.fleet import Subscriber
+    from monitor.dashboard.server import serve
+    from monitor.outputs.connection import Broker
+    from monitor.outputs.store import Store
+
+    settings = options.settings_of(context)
+    start_logging(as_json=settings.log_format == "json")
+    with Store(settings.data_folder("fleet")) as store:
+        subscriber = Subscriber(store, Broker.of(settings.mqtt))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(subscriber, "is_stopping", True))
+        serve(settings.dashboard.model_copy(update={"enabled": True}), store)
+        subscriber.run()

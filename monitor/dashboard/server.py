@@ -1,0 +1,91 @@
+"""Serving the dashboard from a thread, so that no client can hold up the pipeline."""
+
+import logging
+import socket
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.responses import FileResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from monitor.dashboard.api import Api
+from monitor.dashboard.guard import Guard, is_loopback
+from monitor.errors import SongpostError, UsageError
+from monitor.outputs.store import Store
+from monitor.settings import DashboardSettings
+
+if TYPE_CHECKING:
+    from monitor.station.station import Station
+
+log = logging.getLogger(__name__)
+
+PASSWORD_VARIABLE = "SONGPOST_DASHBOARD_PASSWORD"
+STATIC = Path(__file__).parent / "static"
+MOST_CONNECTIONS = 200
+
+
+def check_access(settings: DashboardSettings) -> None:
+    if (
+        settings.enabled
+        and not is_loopback(settings.host)
+        and not settings.secret(PASSWORD_VARIABLE)
+    ):
+        raise UsageError(
+            f"a dashboard on {settings.host} needs a password; set {PASSWORD_VARIABLE} or dashboard.password_file"
+        )
+
+
+def _chart_library() -> Path:
+    """Plotly's script, from its Python package, which is never imported."""
+    package = find_spec("plotly")
+    assert package and package.origin
+    return Path(package.origin).parent / "package_data" / "plotly.min.js"
+
+
+def serve(
+    settings: DashboardSettings, store: Store, station: "Station | None" = None
+) -> threading.Thread:
+    check_access(settings)
+    routes = [
+        *Api(store, station).routes(),
+        Route(
+            "/plotly.js",
+            lambda _: FileResponse(_chart_library(), headers={"Cache-Control": "max-age=86400"}),
+        ),
+        Mount("/", StaticFiles(directory=STATIC, html=True)),
+    ]
+    app = Guard(Starlette(routes=routes), settings.secret(PASSWORD_VARIABLE))
+    is_v6 = ":" in settings.host
+    try:
+        listener = socket.create_server(
+            (settings.host, settings.port), family=socket.AF_INET6 if is_v6 else socket.AF_INET
+        )
+    except OSError as error:
+        raise SongpostError(
+            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); choose another --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        limit_concurrency=MOST_CONNECTIONS,
+    )
+    thread = threading.Thread(
+        target=uvicorn.Server(config).run, args=([listener],), name="dashboard", daemon=True
+    )
+    thread.start()
+    log.info(
+        "the dashboard is at http://%s:%d/",
+        f"[{settings.host}]" if is_v6 else settings.host,
+        listener.getsockname()[1],
+    )
+    return thread

@@ -1,0 +1,1 @@
+"""Annotations, metrics and the fitting of a bundle."""

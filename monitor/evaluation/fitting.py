@@ -1,0 +1,159 @@
+"""Fitting a bundle's calibration, default threshold, gate threshold and exit rules."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from monitor.audio.samples import Floats
+from monitor.errors import SongpostError
+from monitor.evaluation.ranking import Bools
+from monitor.models.bundle import Exit, Manifest
+from monitor.models.model import logit, sigmoid
+from monitor.pipeline.cascade import Scored, average, calibrated_logits, may_leave
+
+log = logging.getLogger(__name__)
+
+FEWEST_DETECTIONS = 50  # with fewer, a share of them means nothing and no shortcut is taken
+PRECISION = 0.95  # of the detections at the default threshold
+GATE_LOSS = EXIT_LOSS = 0.005  # shares of the exhaustive detections; tighter than is promised,
+EXIT_GAIN = 0.01  # because other audio will differ from the audio that was fitted on
+MARGINS = np.arange(0.25, 8.01, 0.25)
+CONTENDERS = 3  # species an interval on which calibration is fitted
+LEAST_GATE_SCORE = 1e-4
+
+
+@dataclass
+class Evidence:
+    """Every member's opinion of some intervals."""
+
+    presence: Floats  # (intervals,)
+    votes: Floats  # (intervals, members, labels)
+    truth: Bools | None  # (intervals, labels)
+
+    @classmethod
+    def gather(cls, items: Iterable[tuple[Scored, Bools | None]]) -> "Evidence":
+        presence, votes, truths = [], [], []
+        for item, truth in items:
+            if item.votes and item.thresholds is not None:
+                presence.append(item.presence)
+                votes.append(np.where(np.isinf(item.thresholds), np.float32(0), item.votes))
+                truths += [] if truth is None else [truth]
+        if not votes:
+            raise SongpostError("there is no usable audio to fit on")
+        return cls(
+            np.array(presence, np.float32), np.stack(votes), np.stack(truths) if truths else None
+        )
+
+
+def calibrate(scores: Floats, truth: Bools) -> Exit:
+    """Platt scaling on each interval's leading species, where detections come from."""
+    from scipy.optimize import minimize
+
+    leading = np.argsort(-np.nan_to_num(scores), axis=1)[:, :CONTENDERS]
+    x = logit(np.nan_to_num(np.take_along_axis(scores, leading, 1))).ravel().astype(np.float64)
+    y = np.take_along_axis(truth, leading, 1).ravel()
+
+    def cost(weights: np.ndarray) -> float:
+        z = weights[0] * x + weights[1]
+        return float(
+            (np.logaddexp(0, z) - y * z).sum()
+            + 0.5 * ((weights[0] - 1) ** 2 + 0.1 * weights[1] ** 2)
+        )
+
+    slope, bias = minimize(cost, [1.0, 0.0], bounds=[(0.05, 10), (-20, 20)]).x
+    return Exit(slope=round(slope, 4), bias=round(bias, 4))
+
+
+def default_threshold(confidence: Floats, truth: Bools) -> float:
+    for threshold in np.arange(50, 90, 5) / 100:
+        reported = confidence >= threshold
+        if not reported.any() or truth[reported].mean() >= PRECISION:
+            break
+    return float(threshold)
+
+
+def gate_threshold(presence: Floats, detections: np.ndarray, loss: float) -> float:
+    """The highest threshold that loses no more than a share of the `detections` (intervals,)."""
+    ordered = np.sort(np.repeat(presence, detections))
+    return float(np.floor(ordered[int(loss * len(ordered))] / LEAST_GATE_SCORE) * LEAST_GATE_SCORE)
+
+
+def exit_margins(
+    distances: Floats, reference: Bools, loss: float, gain: float
+) -> tuple[float, float] | None:
+    """The margins that let most intervals leave, within a count of detections lost and added."""
+    lost = (reference & ~(distances >= 0)).sum(axis=1)
+    added = (~reference & (distances >= 0)).sum(axis=1)
+    # Only the species nearest the threshold on either side decide.
+    nearest = np.stack(
+        [
+            np.where(distances >= 0, -np.inf, distances).max(axis=1),
+            np.where(distances >= 0, distances, np.inf).min(axis=1),
+        ],
+        axis=1,
+    )
+    best, most = None, 0
+    for below, above in product(MARGINS[::-1].tolist(), [*MARGINS.tolist(), 99.0][::-1]):
+        leaving = may_leave(nearest, (below, above))
+        if leaving.sum() > most and lost[leaving].sum() <= loss and added[leaving].sum() <= gain:
+            best, most = (below, above), leaving.sum()
+    return best
+
+
+def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
+    """With truth, calibration is fitted too. Without, it stays as it is."""
+    count = len(manifest.members)
+    scores = [average(evidence.votes[:, : ran + 1]) for ran in range(count)]
+    exits = [point.model_copy(update={"margins": None}) for point in manifest.exits]
+    truth, threshold, calibrated = evidence.truth, manifest.min_confidence, manifest.calibrated
+    if truth is not None and truth.sum() >= FEWEST_DETECTIONS:
+        exits, calibrated = [calibrate(own, truth) for own in scores], True
+        threshold = default_threshold(sigmoid(calibrated_logits(scores[-1], exits[-1])), truth)
+    elif truth is not None:
+        log.warning(
+            "calibration needs %d labelled intervals and got %d, so it is not fitted",
+            FEWEST_DETECTIONS,
+            truth.sum(),
+        )
+    line = logit(np.array(threshold, np.float32))
+    distances = [
+        calibrated_logits(own, point) - line for own, point in zip(scores, exits, strict=True)
+    ]
+    reference = distances[-1] >= 0
+    total, gate = int(reference.sum()), 0.0
+    if total < FEWEST_DETECTIONS:
+        log.warning(
+            "the gate and the exits stay open: they need %d detections to fit on, and got %d",
+            FEWEST_DETECTIONS,
+            total,
+        )
+    else:
+        if manifest.gates:
+            gate = gate_threshold(evidence.presence, reference.sum(axis=1), GATE_LOSS)
+        going = evidence.presence >= gate
+        allowance = total / max(count - 1, 1)
+        for ran in range(count - 1):
+            margins = exit_margins(
+                distances[ran][going],
+                reference[going],
+                EXIT_LOSS * allowance,
+                EXIT_GAIN * allowance,
+            )
+            exits[ran] = exits[ran].model_copy(update={"margins": margins})
+            log.info(
+                "%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[ran].name
+            )
+            if margins:
+                going &= ~may_leave(distances[ran], margins)
+        log.info("%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[-1].name)
+    return manifest.model_copy(
+        update={
+            "exits": tuple(exits),
+            "calibrated": calibrated,
+            "min_confidence": threshold,
+            "gate_threshold": round(gate, 4),
+        }
+    )

@@ -1,0 +1,149 @@
+"""The messages that Songpost publishes. `docs/schemas/` is generated from these classes."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+SLUG = r"^[^/+#\s\x00-\x1f]{1,64}$"
+
+
+def utc_text(time_s: float) -> str:
+    return (
+        datetime.fromtimestamp(round(time_s, 3), UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    )
+
+
+def unix_time(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def _is_instant(text: str) -> str:
+    unix_time(text)
+    return text
+
+
+Slug = Annotated[str, Field(pattern=SLUG)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(ge=0, le=1e10)]
+Instant = Annotated[
+    str,
+    Field(pattern=r"^(19|2\d)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$"),
+    AfterValidator(_is_instant),
+]
+
+
+class Part(BaseModel):
+    """Unknown fields are passed over, so that a subscriber outlives additions."""
+
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True, serialize_by_alias=True)
+
+
+class Message(Part):
+    version: Literal[1] = Field(default=1, alias="schema")
+
+
+class Detection(Part):
+    scientific_name: Name
+    common_name: Name
+    confidence: Share
+
+
+class Report(Message):
+    """One interval of one source."""
+
+    id: Name
+    station: Slug
+    source: Slug
+    file: str | None
+    offset_s: Seconds
+    duration_s: Seconds
+    start: Instant | None
+    time_doubtful: bool = False
+    presence: Share
+    gated: bool
+    model: Name
+    members: list[str]
+    replay: bool
+    detections: list[Detection]
+
+    @property
+    def topic(self) -> str:
+        return f"songpost/{self.station}/{self.source}/detections"
+
+
+class Summary(Message):
+    """A minute of one source. Analysed, gated and lost add up to the duration."""
+
+    id: Name
+    station: Slug
+    source: Slug
+    start: Instant
+    duration_s: Seconds
+    time_doubtful: bool = False
+    analysed_s: Seconds
+    gated_s: Seconds
+    lost_s: Seconds
+    dead_s: Seconds = Field(default=0, description="The part of gated_s with no usable signal.")
+    counts: dict[str, int] = Field(description="Detections by scientific name.")
+
+    @property
+    def topic(self) -> str:
+        return f"songpost/{self.station}/{self.source}/summary"
+
+
+class Sighting(Message):
+    """A species that is new to a station, or new this year."""
+
+    id: Name
+    station: Slug
+    source: Slug
+    event_type: Literal["first_ever", "first_of_year"]
+    start: Instant
+    scientific_name: Name
+    common_name: Name
+    confidence: Share
+
+    @property
+    def topic(self) -> str:
+        return f"songpost/{self.station}/{self.source}/sighting"
+
+
+class SourceHealth(Part):
+    name: Slug
+    state: Literal["starting", "listening", "down", "finished"]
+    problem: str | None = None
+    signal: Literal["ok", "silent", "clipping", "invalid"] | None = None
+    level_dbfs: float | None = None
+    lag_s: Seconds = 0
+    lost_s: Seconds = 0
+    restarts: int = 0
+
+
+class GateHealth(Part):
+    threshold: Share
+    audited: int
+    miss_rate: Share | None
+    widened: bool
+
+
+class Health(Message):
+    """The state of a station. `problems` is empty when all is well."""
+
+    station: Slug
+    time: Instant
+    time_doubtful: bool = False
+    status: Literal["ok", "degraded"]
+    problems: list[str]
+    sources: list[SourceHealth]
+    backlog: int
+    disk_free_mb: int
+    model: Name
+    provider: str
+    gate: GateHealth
+    clips_withheld: int = 0
+    clips_dropped: int = 0
+    timezone: str
+    sunrise: Instant | None = None
+    sunset: Instant | None = None

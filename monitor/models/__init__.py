@@ -1,0 +1,1 @@
+"""Bundles, front ends and inference sessions."""

@@ -1,0 +1,157 @@
+"""A bundle: a folder of graphs, and the one manifest through which the daemon knows them."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.config import Config, validated
+from monitor.errors import SongpostError, UsageError
+from monitor.models.frontend import FrontEnd
+from monitor.models.labels import Label
+from monitor.models.place import Place
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+STARTER = Path(__file__).parent / "starter"
+
+
+class Graph(Config):
+    """A network on disk."""
+
+    name: str
+    file: str  # .onnx or .tflite
+    gpu_file: str | None = None  # the same weights in half precision
+    quantised: bool = False
+    output: str | None = None  # by default the first
+    columns: tuple[int, ...] | None = None  # each output's label, -1 for none; by default in order
+
+
+class Scoring(Config):
+    """How a network's windows are laid over the audio, and how their scores are pooled."""
+
+    hop_s: float = Field(default=5.0, gt=0)
+    channels: Literal["mixed", "each"] = "mixed"
+    activation: Literal["sigmoid", "softmax", "none"] = "sigmoid"
+    pooling: Literal["mean", "mean_square", "max"] = "mean"
+
+
+class Entry(Graph):
+    """A network that listens: a member, a gate, or the speech detector."""
+
+    front_end: FrontEnd
+    scoring: Scoring = Scoring()
+    reads_context: bool = False  # has a second input for place and time
+
+
+class Exit(Config):
+    """The calibration after one member, and when an interval may leave there.
+
+    Confidence is `sigmoid(slope * logit(score) + bias)`. An interval leaves when no species lies
+    between `below` under its threshold and `above` over it, in logits. Without them, none leaves.
+    """
+
+    slope: float = 1.0
+    bias: float = 0.0
+    margins: tuple[float, float] | None = None  # (below, above)
+
+
+class Region(Config):
+    name: str
+    south: float
+    west: float
+    north: float
+    east: float
+
+    def holds(self, place: Place) -> bool:
+        eastward = (place.longitude - self.west) % 360
+        width = self.east - self.west if self.east >= self.west else self.east - self.west + 360
+        return self.south <= place.latitude <= self.north and eastward <= width
+
+
+class Manifest(Config):
+    format: int = FORMAT
+    name: str
+    taxonomy: str
+    labels: tuple[Label, ...] = Field(min_length=1)
+    interval_s: float = Field(default=5.0, gt=0)
+    calibrated: bool = False
+    min_confidence: float = 0.5
+    gates: tuple[Entry, ...] = ()  # averaged
+    gate_threshold: float = 0.0
+    speech: Entry | None = None
+    speech_threshold: float = 0.5
+    members: tuple[Entry, ...] = Field(min_length=1)  # cheapest first
+    exits: tuple[Exit, ...]  # one a member
+    region: Region | None = None
+    range_model: Graph | None = None  # (latitude, longitude, week) -> how likely each species is
+    licence: str
+    credits: tuple[str, ...] = ()
+    checksums: dict[str, str] = Field(default_factory=dict)  # SHA-256 by file
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.gates, *self.members, *filter(None, [self.speech])]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.exits) != len(self.members):
+            raise ValueError("there must be one exit a member")
+        if len({entry.name for entry in self.entries}) < len(self.entries):
+            raise ValueError("two networks have the same name")
+        return self
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bundle":
+        """Read the manifest, and check every file against it."""
+        if not (folder / MANIFEST).is_file():
+            raise UsageError(
+                f"{folder} is not a model bundle: it has no {MANIFEST}; see `songpost models list`"
+            )
+        try:
+            content = json.loads((folder / MANIFEST).read_bytes())
+            if content["format"] > FORMAT:
+                raise SongpostError(
+                    f"the bundle {folder} has format {content['format']}; upgrade Songpost to use it"
+                )
+            manifest = validated(Manifest, content, MANIFEST)
+            graphs = [*manifest.entries, *filter(None, [manifest.range_model])]
+            needed = {name for graph in graphs for name in (graph.file, graph.gpu_file) if name}
+            for name in sorted(needed | set(manifest.checksums)):
+                if Path(name).name != name or checksum(folder / name) != manifest.checksums.get(
+                    name
+                ):
+                    raise ValueError(f"{name} does not match its checksum")
+        except (OSError, ValueError, KeyError, TypeError, UsageError) as error:
+            raise SongpostError(
+                f"the bundle {folder} is damaged ({error}); copy or export it again"
+            ) from None
+        return cls(folder, manifest)
+
+    @classmethod
+    def write(cls, folder: Path, manifest: Manifest) -> "Bundle":
+        """Seal the files in `folder` under a manifest."""
+        files = sorted(
+            path for path in folder.iterdir() if path.is_file() and path.stem != "manifest"
+        )
+        manifest = manifest.model_copy(
+            update={"checksums": {path.name: checksum(path) for path in files}}
+        )
+        partial = (folder / MANIFEST).with_suffix(".partial")
+        partial.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        partial.replace(folder / MANIFEST)
+        return cls(folder, manifest)

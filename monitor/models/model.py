@@ -1,0 +1,88 @@
+"""A bundle made ready to run on one provider."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from monitor.audio.samples import Floats
+from monitor.errors import SongpostError
+from monitor.models.bundle import STARTER, Bundle, Entry, Graph
+from monitor.models.sessions import Device, Session, choose_provider, open_session
+
+LOGIT_LIMIT = 1e-7
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.clip(logits, -60, 60))), np.float32)
+
+
+def logit(scores: Floats) -> Floats:
+    inside = np.clip(scores.astype(np.float64), LOGIT_LIMIT**2, 1 - LOGIT_LIMIT)
+    return np.asarray(np.log(inside / (1 - inside)), np.float32)
+
+
+def installed_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("songpost", appauthor=False) / "models"
+
+
+def find_bundle(name: str) -> Path:
+    """`starter`, a folder, or the name of a pulled model."""
+    if name == "starter":
+        return STARTER
+    given = Path(name).expanduser()
+    return (
+        given
+        if given.exists() or not (installed_folder() / name).exists()
+        else installed_folder() / name
+    )
+
+
+class Model:
+    """Each network is loaded when it is first needed, and may then be called from any thread."""
+
+    def __init__(self, bundle: Bundle, device: Device = "auto") -> None:
+        self.folder, self.manifest = bundle.folder, bundle.manifest
+        self.provider = choose_provider(device, self.folder, self.manifest.entries[0])
+        self._sessions: dict[str, Session] = {}
+        self._loading = threading.Lock()
+        self._columns = {
+            graph.name: np.array(graph.columns)
+            for graph in (*self.manifest.members, self.manifest.range_model)
+            if graph and graph.columns
+        }
+
+    def session(self, graph: Graph) -> Session:
+        if graph.name not in self._sessions:
+            with self._loading:
+                if graph.name not in self._sessions:
+                    self._sessions[graph.name] = open_session(self.folder, graph, self.provider)
+        return self._sessions[graph.name]
+
+    def scores(self, entry: Entry, inputs: Sequence[Floats]) -> Floats:
+        """(windows, ...) -> (windows, outputs), from 0 to 1."""
+        raw = self.session(entry).run(inputs)
+        if np.isnan(raw).any():
+            raise SongpostError(f"the network {entry.name} gave NaN; check it, or use --device cpu")
+        if entry.scoring.activation == "softmax":
+            powers = np.exp(raw - raw.max(axis=1, keepdims=True))
+            return np.asarray(powers / powers.sum(axis=1, keepdims=True), np.float32)
+        return sigmoid(raw) if entry.scoring.activation == "sigmoid" else raw
+
+    def by_label(self, graph: Graph, scores: Floats) -> Floats:
+        """(rows, outputs) -> (rows, labels), with NaN for a species that the graph does not know."""
+        labels, columns = len(self.manifest.labels), self._columns.get(graph.name)
+        if scores.shape[1] != (labels if columns is None else len(columns)):
+            raise SongpostError(
+                f"{graph.name} has {scores.shape[1]} outputs, which do not fit its labels; export it again"
+            )
+        if columns is None:
+            return scores
+        spread = np.full(
+            (len(scores), labels + 1), np.nan, np.float32
+        )  # -1 lands in the spare column
+        spread[:, columns] = scores
+        return spread[:, :-1]

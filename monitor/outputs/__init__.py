@@ -1,0 +1,1 @@
+"""Where reports go: the store, MQTT and tables."""

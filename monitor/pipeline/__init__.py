@@ -1,0 +1,1 @@
+"""From buffered audio to one report an interval."""

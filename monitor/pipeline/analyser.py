@@ -1,0 +1,146 @@
+"""The one pipeline behind `run`, `replay` and `evaluate`: intervals in, reports out, in order."""
+
+import hashlib
+import logging
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from monitor.errors import UsageError
+from monitor.messages import Detection, Report, utc_text
+from monitor.models.bundle import Bundle
+from monitor.models.model import Model, find_bundle
+from monitor.models.sessions import CPU_BATCH_SIZE, CUDA, GPU_BATCH_SIZE
+from monitor.pipeline.cascade import Cascade, Scored
+from monitor.pipeline.intervals import Interval, Layout
+from monitor.pipeline.selection import Selection
+from monitor.settings import Settings
+
+log = logging.getLogger(__name__)
+
+BATCH_BYTES = 8 << 20  # a batch closes early on audio at high rates or with many channels
+MOST_DEFAULT_WORKERS = 8
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Analyser:
+    def __init__(
+        self, settings: Settings, *, live: bool = False, bundle: Bundle | None = None
+    ) -> None:
+        """`live` keeps a lead-in for clips, and heeds the thresholds that reviews have set."""
+        self.settings = settings
+        self.model = Model(bundle or Bundle.load(find_bundle(settings.model)), settings.device)
+        manifest = self.manifest = self.model.manifest
+        interval_s = settings.interval_s or manifest.interval_s
+        if manifest.calibrated and interval_s != manifest.interval_s:
+            raise UsageError(
+                f"{manifest.name} is calibrated for intervals of {manifest.interval_s:g} s; "
+                "remove interval_s, or refit the bundle with `songpost models fit`"
+            )
+        lead_in_s = settings.clips.lead_in_s if live and settings.clips.enabled else 0
+        self.layout = Layout.of([*manifest.gates, *manifest.members], interval_s, lead_in_s)
+        self.selection = Selection(
+            self.model, settings, settings.data_folder() / "thresholds.csv" if live else None
+        )
+        self.cascade = Cascade(self.model, self.layout, settings.place)
+        self.workers = settings.workers or min(usable_cores(), MOST_DEFAULT_WORKERS)
+        self.batch_size = GPU_BATCH_SIZE if self.model.provider == CUDA else CPU_BATCH_SIZE
+        self._pool = ThreadPoolExecutor(self.workers, "analysis")
+        deciding = settings.model_dump_json(
+            include={
+                "station",
+                "latitude",
+                "longitude",
+                "elevation_m",
+                "timezone",
+                "exhaustive",
+                "min_occurrence",
+            }
+        )
+        self._revision = hashlib.sha256(
+            f"{manifest.model_dump_json()}{deciding}{interval_s}".encode()
+        ).digest()
+        self._thresholds_digest: tuple[object, bytes] = (None, b"")
+        log.info(
+            "%s: %d species%s, on %s",
+            manifest.name,
+            len(manifest.labels),
+            "" if manifest.calibrated else ", uncalibrated",
+            self.model.provider,
+        )
+
+    @property
+    def revision(self) -> bytes:
+        """Changes with anything that can change a report."""
+        thresholds = self.selection.thresholds
+        if self._thresholds_digest[0] is not thresholds:
+            self._thresholds_digest = thresholds, hashlib.sha256(thresholds.tobytes()).digest()
+        return self._revision + self._thresholds_digest[1]
+
+    def _batches(self, intervals: Iterable[Interval], size: int) -> Iterator[list[Scored]]:
+        batch: list[Scored] = []
+        for interval in intervals:
+            batch.append(Scored(interval, self.selection.of(interval)))
+            if (
+                len(batch) >= size
+                or sum(item.interval.audio.nbytes for item in batch)
+                >= BATCH_BYTES * size / CPU_BATCH_SIZE
+            ):
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def _score(self, batch: list[Scored], exhaustive: bool) -> list[Scored]:
+        self.cascade.score(batch, exhaustive=exhaustive)
+        return batch
+
+    def scored(
+        self, intervals: Iterable[Interval], *, exhaustive: bool = False, eager: bool = False
+    ) -> Iterator[Scored]:
+        """Batches run side by side, a few ahead of the reader. `eager` holds nothing back."""
+        exhaustive = exhaustive or self.settings.exhaustive
+        running: deque[Future[list[Scored]]] = deque()
+        for batch in self._batches(intervals, 1 if eager else self.batch_size):
+            running.append(self._pool.submit(self._score, batch, exhaustive))
+            while running and (eager or running[0].done() or len(running) > 2 * self.workers):
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
+
+    def report_id(self, interval: Interval) -> str:
+        origin = interval.origin
+        position = f"{origin.source}/{origin.identity}/{origin.offset_s}/{interval.span[0]}"
+        return hashlib.sha256(self.revision + position.encode()).hexdigest()[:32]
+
+    def report(self, item: Scored, *, replay: bool, time_doubtful: bool = False) -> Report:
+        interval, labels = item.interval, self.manifest.labels
+        columns = item.detected()
+        confidences = [] if item.confidence is None else item.confidence[columns].tolist()
+        return Report(
+            id=self.report_id(interval),
+            station=self.settings.station,
+            source=interval.origin.source,
+            file=interval.origin.file,
+            offset_s=round(interval.offset_s, 6),
+            duration_s=round(interval.duration_s, 6),
+            start=None if interval.start_s is None else utc_text(interval.start_s),
+            time_doubtful=time_doubtful,
+            presence=round(item.presence, 4),
+            gated=item.gated,
+            model=self.manifest.name,
+            members=[member.name for member in self.manifest.members[: len(item.votes)]],
+            replay=replay,
+            detections=[
+                Detection(
+                    scientific_name=labels[column].scientific_name,
+                    common_name=labels[column].common_name,
+                    confidence=float(f"{confidence:.4g}"),
+                )
+                for column, confidence in zip(columns.tolist(), confidences, strict=True)
+            ],
+        )

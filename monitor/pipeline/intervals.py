@@ -1,0 +1,180 @@
+"""Cutting an unbroken capture into intervals, each with the windows that count for it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from monitor.audio.ring import RingBuffer
+from monitor.audio.samples import Floats
+from monitor.models.bundle import Entry
+from monitor.models.place import Place
+
+Span = tuple[int, int]  # samples from the start of the capture
+
+
+class Grid(NamedTuple):
+    window_s: float
+    hop_s: float
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the pipeline needs of every interval."""
+
+    interval_s: float
+    grids: frozenset[Grid]
+    lead_in_s: float = 0.0  # kept before the interval, for clips
+
+    def grid(self, entry: Entry) -> Grid:
+        """A hop is never longer than the interval, so that each interval holds a centre."""
+        return Grid(entry.front_end.window_s, min(entry.scoring.hop_s, self.interval_s))
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry], interval_s: float, lead_in_s: float = 0.0) -> "Layout":
+        grid = cls(interval_s, frozenset()).grid
+        return cls(interval_s, frozenset(map(grid, entries)), lead_in_s)
+
+    @property
+    def reach_s(self) -> float:
+        """The most audio that one interval can need."""
+        return self.interval_s + self.lead_in_s + max(sum(grid) for grid in self.grids)
+
+    def windows(self, grid: Grid, index: int, rate_hz: int, end: int | None = None) -> list[Span]:
+        """The windows whose centres lie in an interval, cut short at the capture's `end`.
+
+        The last interval also takes the windows that its audio would otherwise miss.
+        """
+        centre_s = min(grid.window_s, self.interval_s) / 2  # of the first window
+
+        def first_from(time_s: float) -> int:
+            return max(0, math.ceil((time_s - centre_s) / grid.hop_s - 1e-9))
+
+        def span(number: int) -> Span:
+            begin = round((centre_s + number * grid.hop_s - grid.window_s / 2) * rate_hz)
+            return max(begin, 0), begin + round(grid.window_s * rate_hz)
+
+        first, stop = first_from(index * self.interval_s), first_from((index + 1) * self.interval_s)
+        if end is None:
+            return [span(number) for number in range(first, stop)]
+        final = max(0, first - 1)  # the first window to reach the end; later ones add nothing
+        while final <= stop + grid.window_s / grid.hop_s and span(final)[1] < end:
+            final += 1
+        is_last = end <= round((index + 1) * self.interval_s * rate_hz)
+        numbers = range(min(first, final), final + 1 if is_last else min(stop, final + 1))
+        return [(begin, min(finish, end)) for begin, finish in map(span, numbers) if begin < end]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a capture comes from."""
+
+    identity: str
+    source: str
+    file: str | None = None
+    offset_s: float = 0.0  # of the capture within its file
+    start_s: float | None = None  # Unix time at offset 0, if the file states it
+    place: Place | None = None
+
+
+@dataclass
+class Interval:
+    origin: Origin
+    rate_hz: int
+    span: Span
+    windows: dict[Grid, list[Span]]
+    audio: Floats  # (frames, channels): the interval, its windows and its lead-in
+    audio_begin: int
+    start_s: float | None  # Unix time
+
+    @property
+    def offset_s(self) -> float:
+        return self.origin.offset_s + self.span[0] / self.rate_hz
+
+    @property
+    def duration_s(self) -> float:
+        return (self.span[1] - self.span[0]) / self.rate_hz
+
+    def cut(self, span: Span) -> Floats:
+        return self.audio[max(0, span[0] - self.audio_begin) : span[1] - self.audio_begin]
+
+
+class Capture:
+    """Audio with no gap and one format. The owner does the locking."""
+
+    def __init__(
+        self, origin: Origin, layout: Layout, rate_hz: int, channels: int, slack_s: float
+    ) -> None:
+        self.origin, self.rate_hz, self.channels = origin, rate_hz, channels
+        self.closed = False
+        self._layout = layout
+        self._ring = RingBuffer(math.ceil((layout.reach_s + slack_s) * rate_hz) + 2, channels)
+        self._index = -1
+        self._advance()
+
+    def _edge(self, index: int) -> int:
+        return round(index * self._layout.interval_s * self.rate_hz)
+
+    def _advance(self) -> None:
+        """Move to the next interval, and work out which samples it needs."""
+        self._index += 1
+        layout, index = self._layout, self._index
+        self._windows = {grid: layout.windows(grid, index, self.rate_hz) for grid in layout.grids}
+        spans = self._windows.values()
+        # At the end of a capture, the window before the first may be all that is left.
+        behind = [
+            own[0][0] - math.ceil(g.hop_s * self.rate_hz) - 1
+            for g, own in self._windows.items()
+            if own[0][0] > self._edge(index) or g.window_s > g.hop_s
+        ]
+        lead_in = self._edge(index) - round(layout.lead_in_s * self.rate_hz)
+        self._needs_from = max(0, min(lead_in, *behind, *(own[0][0] for own in spans)))
+        # One sample more tells whether this interval is the last.
+        self._needs_to = max(self._edge(index + 1) + 1, *(own[-1][1] for own in spans))
+
+    @property
+    def written_s(self) -> float:
+        return self._ring.written / self.rate_hz
+
+    @property
+    def waiting_s(self) -> float:
+        """Audio written but not yet taken."""
+        return max(0, self._ring.written - self._edge(self._index)) / self.rate_hz
+
+    @property
+    def is_ready(self) -> bool:
+        return self._ring.written >= self._needs_to
+
+    def write(self, samples: Floats) -> None:
+        self._ring.write(samples)
+
+    def latest(self, duration_s: float) -> Floats:
+        end = self._ring.written
+        return self._ring.read(max(self._ring.oldest, end - round(duration_s * self.rate_hz)), end)
+
+    def take(self) -> Interval | None:
+        """The next complete interval. Any whose audio was overwritten are passed over."""
+        while self._needs_from < self._ring.oldest:
+            self._advance()
+        written, begin = self._ring.written, self._edge(self._index)
+        windows = self._windows
+        if written < self._needs_to:
+            if not self.closed or written <= begin:
+                return None
+            windows = {
+                g: self._layout.windows(g, self._index, self.rate_hz, written) for g in windows
+            }
+        start_s = self.origin.start_s
+        interval = Interval(
+            origin=self.origin,
+            rate_hz=self.rate_hz,
+            span=(begin, min(self._edge(self._index + 1), written)),
+            windows=windows,
+            audio=self._ring.read(self._needs_from, min(self._needs_to, written)),
+            audio_begin=self._needs_from,
+            start_s=None
+            if start_s is None
+            else start_s + self.origin.offset_s + begin / self.rate_hz,
+        )
+        self._advance()
+        return interval

@@ -1,0 +1,103 @@
+"""Files as a source: decoded at the pace at which their intervals are taken."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from pathlib import Path
+
+from monitor.audio.decode import AudioFile, Block
+from monitor.audio.files import printable, recording_identity
+from monitor.audio.metadata import read_metadata
+from monitor.errors import SongpostError
+from monitor.pipeline.intervals import Capture, Interval, Layout, Origin
+
+log = logging.getLogger(__name__)
+
+PIECE_S = 4
+
+
+def _drain(capture: Capture | None, *, close: bool) -> Iterator[Interval]:
+    if capture:
+        capture.closed = close
+        yield from iter(capture.take, None)
+
+
+def cut(blocks: Iterable[Block], origin: Origin, layout: Layout) -> Iterator[Interval]:
+    """Intervals of finite audio. A gap or a change of format begins a new capture."""
+    capture = None
+    try:
+        for samples, rate_hz, gap_s in blocks:
+            if (
+                not capture
+                or gap_s
+                or (capture.rate_hz, capture.channels) != (rate_hz, samples.shape[1])
+            ):
+                yield from _drain(capture, close=True)
+                offset_s = gap_s + (capture.origin.offset_s + capture.written_s if capture else 0)
+                capture = Capture(
+                    replace(origin, offset_s=offset_s), layout, rate_hz, samples.shape[1], PIECE_S
+                )
+            for at in range(0, len(samples), PIECE_S * rate_hz):
+                capture.write(samples[at : at + PIECE_S * rate_hz])
+                yield from _drain(capture, close=False)
+    except SongpostError:
+        yield from _drain(capture, close=True)
+        raise
+    yield from _drain(capture, close=True)
+
+
+@dataclass
+class Recordings:
+    """Reads files one after another. One that fails is named, and the rest go on."""
+
+    layout: Layout
+    zone: tzinfo | None  # for times that state none
+    source: str = "replay"
+    on_open: Callable[[AudioFile], None] | None = None
+    failures: list[str] = field(default_factory=list)
+    _told_of_zone: bool = False
+
+    def origin(self, name: str, file: AudioFile) -> Origin:
+        metadata = read_metadata(file.path.stem, file.tags, file.riff.notes if file.riff else {})
+        start = metadata.start_in(self.zone)
+        if metadata.start and not start and not self._told_of_zone:
+            self._told_of_zone = True
+            log.warning(
+                "%s gives a time but no zone, so such files have no start; set --timezone", name
+            )
+        return Origin(
+            identity=recording_identity(file.path),
+            source=self.source,
+            file=printable(name),
+            start_s=start.timestamp() if start else None,
+            place=metadata.place,
+        )
+
+    def intervals(self, names: Iterable[str], copies: Mapping[str, int]) -> Iterator[Interval]:
+        """`copies` comes from `number_copies`."""
+        for name in names:
+            try:
+                with AudioFile(Path(name)) as file:
+                    if self.on_open:
+                        self.on_open(file)
+                    origin = self.origin(name, file)
+                    origin = replace(origin, identity=f"{origin.identity}-{copies.get(name, 0)}")
+                    yield from cut(file.blocks(), origin, self.layout)
+            except SongpostError as error:
+                log.error("%s", error)
+                self.failures.append(name)
+
+
+def number_copies(names: list[str]) -> dict[str, int]:
+    """Numbers the files that repeat an earlier one's name and content, to keep ids distinct."""
+    shared = Counter(Path(name).name for name in names)
+    seen: Counter[str] = Counter()
+    copies = {}
+    for name in names:
+        if shared[Path(name).name] > 1 and Path(name).is_file():
+            identity = recording_identity(Path(name))
+            copies[name] = seen[identity]
+            seen[identity] += 1
+    return copies

@@ -1,0 +1,67 @@
+"""Progress through recordings, with the time left: a bar on a terminal, else a line now and then."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+
+from monitor.audio.decode import AudioFile
+from monitor.pipeline.intervals import Interval
+
+log = logging.getLogger(__name__)
+
+LINE_EVERY_S = 10
+
+
+class FileProgress:
+    """Measured in bytes, since those are known without opening every file."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._before: dict[Path, tuple[int, int]] = {}  # the bytes before each file, and its own
+        self._total = 0
+        for path in map(Path, names):
+            size = path.stat().st_size if path.is_file() else 0
+            self._before[path], self._total = (self._total, size), self._total + size
+        self._place, self._declared_s = (0, 0), 0.0
+
+    def opened(self, file: AudioFile) -> None:
+        self._place, self._declared_s = self._before[file.path], file.declared_s
+
+    def _share(self, interval: Interval) -> float:
+        within = (
+            min(1, (interval.offset_s + interval.duration_s) / self._declared_s)
+            if self._declared_s
+            else 0.5
+        )
+        return (self._place[0] + within * self._place[1]) / max(self._total, 1)
+
+    def following(self, intervals: Iterable[Interval]) -> Iterator[Interval]:
+        began_s = told_s = time.monotonic()
+        with ExitStack() as stack:
+            bar = None
+            for interval in intervals:
+                now_s, share = time.monotonic(), self._share(interval)
+                if bar:
+                    bar.update(bar.task_ids[0], completed=share)
+                elif now_s - began_s > 0.5 and sys.stderr.isatty():
+                    from rich.console import Console
+                    from rich.progress import Progress
+
+                    bar = stack.enter_context(
+                        Progress(
+                            console=Console(stderr=True),
+                            transient=True,
+                            redirect_stdout=sys.stdout.isatty(),
+                        )
+                    )
+                    bar.add_task("Listening", total=1, completed=share)
+                elif now_s - told_s > LINE_EVERY_S and share:
+                    told_s, left = (
+                        now_s,
+                        timedelta(seconds=round((now_s - began_s) * (1 - share) / share)),
+                    )
+                    log.info("%.0f %% done, %s left", 100 * share, left)
+                yield interval

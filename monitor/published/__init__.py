@@ -1,0 +1,1 @@
+"""Published classifiers as bundles: importing them from disk, and pulling them from their hubs."""

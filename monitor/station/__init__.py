@@ -1,0 +1,1 @@
+"""The daemon: live sources, their supervision, effort and health."""

@@ -1,0 +1,1 @@
+"""Training: data, augmentation, networks, the loop and recipes."""

@@ -1,0 +1,97 @@
+"""Batches for one member: drawn on the host, then mixed, pictured and warped on the device."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from monitor.evaluation.ranking import Bools
+from train.blending import blend
+from train.contexts import Contexts
+from train.distance import Propagation
+from train.frontend import BatchFrontEnd
+from train.mixing import Draw, Mixer, Mixing
+from train.pools import Pools
+from train.recipe import MemberRecipe
+from train.run import Run
+from train.warping import warp
+from train.waveforms import mix
+
+
+class Batch(NamedTuple):
+    inputs: list[
+        Tensor
+    ]  # pictures (batch, rows, frames), then contexts (batch, 7) if they are read
+    targets: Tensor  # (batch, outputs)
+
+
+class Batches:
+    def __init__(self, run: Run, member: MemberRecipe, usable: Bools, device: torch.device) -> None:
+        spec, recordings = member.front_end, run.plan.recordings
+        self._member, self._device = member, device
+        pools, audio = (
+            Pools(recordings, run.columns, usable, member.mixing.balance),
+            run.audio(member),
+        )
+
+        def mixer(config: Mixing) -> Mixer:
+            return Mixer(config, pools, audio, spec.window_size, len(run.plan.labels))
+
+        self._mixer = mixer(member.mixing)
+        self._sites = []  # with the target of the examples that each is blended into, and their share
+        if pools.has("site"):
+            site = Mixing(foreground={"site": 1})
+            quiet = Mixing(foreground={"site": 1}, parts={"noise_only": 1})
+            self._sites = [
+                (mixer(site), 1, member.blending.site),
+                (mixer(quiet), 0, member.blending.site_quiet),
+            ]
+        self._propagation = Propagation(member.distance, spec.rate_hz, self._mixer.size, device)
+        self._front_end = BatchFrontEnd(spec, device)
+        self._contexts = (
+            Contexts(recordings, run.columns, usable) if member.network.reads_context else None
+        )
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draw:
+        """The host's part, which other threads may do ahead of time."""
+        return self._mixer.draw(count, rng)
+
+    def waves(self, draw: Draw, rng: np.random.Generator) -> Tensor:
+        return mix(draw, self._member.mixing, self._propagation, self._device, rng)
+
+    def _blended(
+        self, pictures: Tensor, targets: Tensor, draw: Draw, rng: np.random.Generator
+    ) -> None:
+        member, count = self._member, len(pictures)
+        rows = np.flatnonzero(rng.random(count) < member.blending.blocks)
+        others = rng.integers(count, size=rows.size)
+        for mixer, target, share in self._sites:
+            chosen = np.flatnonzero(
+                (draw.targets["gate"][:, 0] == target) & (rng.random(count) < share)
+            )
+            if chosen.size:
+                site = torch.from_numpy(mixer.draw(chosen.size, rng).chunks).to(pictures)
+                pictures[chosen] = blend(pictures[chosen], self._front_end(site), member.front_end)
+        if rows.size:
+            pictures[rows] = blend(pictures[rows], pictures[others], member.front_end)
+            targets[rows] = torch.maximum(targets[rows], targets[others])
+
+    def finish(self, draw: Draw, rng: np.random.Generator) -> Batch:
+        member, spec = self._member, self._member.front_end
+        frames = (draw.durations // spec.hop_size + 1).astype(float)
+        pictures = warp(
+            self._front_end.unresized(self.waves(draw, rng)), frames, spec, member.warping, rng
+        )
+        targets = torch.tensor(draw.targets[member.role], device=self._device)
+        self._blended(pictures, targets, draw, rng)
+        inputs = [pictures]
+        if self._contexts:
+            contexts = self._contexts.for_training(
+                draw.foregrounds, member.network.context_dropout, rng
+            )
+            inputs.append(torch.from_numpy(contexts).to(self._device))
+        return Batch(inputs, targets)
+
+    def make(self, count: int, rng: np.random.Generator) -> Batch:
+        return self.finish(self.draw(count, rng), rng)

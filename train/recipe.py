@@ -1,0 +1,106 @@
+"""A recipe: the networks to train, and the options of each component that trains them."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.config import Config, read_yaml, suggestion, validated
+from monitor.errors import UsageError
+from monitor.models.bundle import Scoring
+from monitor.models.frontend import FrontEnd
+from train.blending import Blending
+from train.distance import Distance
+from train.folds import Grouping
+from train.mixing import Mixing
+from train.networks import Network
+from train.optimiser import Optimiser
+from train.warping import Warping
+
+SHIPPED = Path(__file__).parent / "recipes"
+
+
+class MemberRecipe(Config):
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]*$")
+    role: Literal["species", "gate", "speech"] = "species"
+    fold: int = Field(default=0, ge=0)  # held out for validation
+    front_end: FrontEnd
+    scoring: Scoring = Scoring()
+    network: Network
+    mixing: Mixing = Mixing()
+    distance: Distance = Distance()
+    warping: Warping = Warping()
+    blending: Blending = Blending()
+    optimiser: Optimiser = Optimiser()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.front_end.features == "waveform":
+            raise ValueError("only imported models read the waveform")
+        if self.network.reads_context and self.network.kind != "fazekas":
+            raise ValueError("only the kind `fazekas` reads context")
+        if self.network.auxiliary_weight and (
+            not self.network.name.startswith("inception_v3") or min(self.front_end.shape) < 299
+        ):
+            raise ValueError(
+                "the auxiliary classifier needs InceptionV3 at 299 x 299; set auxiliary_weight to 0"
+            )
+        return self
+
+
+class Recipe(Config):
+    seed: int = Field(default=1, ge=0)
+    folds: int = Field(default=8, ge=2)
+    grouping: Grouping = "recordist"
+    min_recordings: int = Field(default=5, ge=1)  # a rarer species counts among the other birds
+    members: tuple[MemberRecipe, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len({member.name for member in self.members}) < len(self.members):
+            raise ValueError("two members have the same name")
+        if any(member.fold >= self.folds for member in self.members):
+            raise ValueError(f"a member's fold must be below {self.folds}")
+        return self
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Mappings are merged key by key; anything else is replaced."""
+    nested = {
+        key: merged(base[key], value)
+        for key, value in changes.items()
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+    }
+    return base | changes | nested
+
+
+def recipe_tree(name_or_path: str) -> dict[str, Any]:
+    """A recipe's YAML with `base` and `every_member` worked in."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    path = shipped.get(name_or_path, Path(name_or_path))
+    if not path.is_file():
+        raise UsageError(
+            f"no recipe {name_or_path!r}: give a YAML file or one of "
+            f"{', '.join(sorted(shipped))}{suggestion(name_or_path, shipped)}"
+        )
+    return expanded(read_yaml(path))
+
+
+def expanded(tree: dict[str, Any]) -> dict[str, Any]:
+    tree = dict(tree)
+    try:
+        base = recipe_tree(tree.pop("base")) if "base" in tree else {}
+        changes = tree.pop("every_member", {})
+        members = [merged(member, changes) for member in base.get("members", [])] + tree.get(
+            "members", []
+        )
+    except (TypeError, AttributeError, RecursionError):
+        raise UsageError(
+            "`base` must name another recipe, `members` be a list, and `every_member` a mapping"
+        ) from None
+    return base | tree | {"members": members}
+
+
+def load_recipe(name_or_path: str) -> Recipe:
+    """A shipped recipe by name, or a YAML file."""
+    return validated(Recipe, recipe_tree(name_or_path), name_or_path)

@@ -1,0 +1,61 @@
+"""How a network does on the fold that it never trains on."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from monitor.audio.samples import Floats
+from monitor.evaluation.ranking import Curve, ranking_precision
+from monitor.models.place import context
+from monitor.pipeline.cascade import pool
+from train.batches import Batches
+from train.blending import Blending
+from train.frontend import BatchFrontEnd
+from train.optimiser import activate
+from train.prepared import read_round
+from train.recipe import MemberRecipe
+from train.run import Run
+
+MIXTURE_BATCHES, BATCH_SIZE = 16, 32
+SCORED_S = 10  # of each recording
+
+
+@torch.no_grad()
+def _scores(member: MemberRecipe, network: nn.Module, inputs: list[Tensor]) -> Floats:
+    return activate(member.optimiser, network(*inputs)).cpu().numpy()
+
+
+def _species_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
+    """Held-out recordings as they are, each ranked by the mean of its squared scores."""
+    audio, spec = run.audio(member), member.front_end
+    front_end, ranks = BatchFrontEnd(spec, device), []
+    for index in np.flatnonzero(run.held_out(member) & (run.columns >= 0)):
+        wave, row = audio.original(index)[0], run.plan.recordings[index]
+        count = -(-min(wave.size, SCORED_S * spec.rate_hz) // spec.window_size)
+        windows = np.empty((count, spec.window_size), np.int16)
+        read_round(wave, 0, windows.ravel())
+        inputs = [front_end(torch.from_numpy(windows).to(device).float())]
+        if member.network.reads_context:
+            inputs.append(
+                torch.from_numpy(context(row.place, row.when)).to(device).expand(count, -1)
+            )
+        scores = pool(_scores(member, network, inputs), "mean_square")
+        ranks.append(ranking_precision(scores, np.arange(scores.size) == run.columns[index]))
+    return float(np.mean(ranks)) if ranks else float("nan")
+
+
+def validate(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
+    """MRR for a species member; for the others, AUC on held-out mixtures. NaN with too little."""
+    if member.role == "species":
+        return _species_mrr(run, member, network, device)
+    if not (run.held_out(member) & (run.columns >= 0)).any():
+        return float("nan")
+    batches = Batches(
+        run, member.model_copy(update={"blending": Blending()}), run.held_out(member), device
+    )
+    rng, scores, truth = np.random.default_rng(0), [], []
+    for _ in range(MIXTURE_BATCHES):
+        inputs, targets = batches.make(BATCH_SIZE, rng)
+        scores.append(_scores(member, network, inputs)[:, 0])
+        truth.append(targets[:, 0].cpu().numpy() > 0)
+    return Curve(np.concatenate(scores), np.concatenate(truth)).area_under_roc()

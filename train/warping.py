@@ -1,0 +1,142 @@
+"""Augmentation of a batch of pictures.
+
+Every change of geometry, and the resizing itself, is one matrix a picture for each axis.
+"""
+
+from functools import cache
+from typing import Literal, get_args
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+from torch import Tensor
+
+from monitor.config import Config
+from monitor.evaluation.ranking import Doubles
+from monitor.models.frontend import DB_PER_UNIT, FrontEnd
+
+Filter = Literal["lanczos", "nearest", "box", "bilinear", "hamming", "bicubic"]
+FILTERS: tuple[Filter, ...] = get_args(Filter)
+REACH, STEPS = 3, 256  # of the table of kernels: its extent in pixels, and entries a pixel
+
+
+class Piecewise(Config):
+    probability: float = Field(default=0.0, ge=0, le=1)
+    factor: tuple[float, float] = (0.9, 1.1)
+    piece: tuple[int, int] = (10, 100)  # pixels
+
+
+class Warping(Config):
+    filter: Filter = "lanczos"
+    other_filter_probability: float = Field(default=0.0, ge=0, le=1)
+    cut_bands: tuple[int, int] = (0, 0)  # up to this many from the bottom and from the top
+    time_pieces: Piecewise = Piecewise()
+    band_pieces: Piecewise = Piecewise()
+    pitch: float = Field(default=0.0, ge=0, lt=1)  # frequencies are multiplied by 1 ± this
+    shift: float = Field(default=0.0, ge=0)  # of all bands, as a share of the height
+    stretch: float = Field(default=0.0, ge=0, lt=1)  # of time
+    brightness: float = Field(default=0.0, ge=0)
+    contrast: float = Field(default=0.0, ge=0)
+    narrow_probability: float = Field(default=0.0, ge=0, le=1)  # the top is lost, as at a low rate
+
+
+@cache
+def _kernels(device: torch.device) -> Tensor:
+    """(filters * entries,): each filter's weight by distance."""
+    x = np.arange(REACH * STEPS + 1) / STEPS
+    box = (x < 0.5) + 1e-3 * (x == 0.5)
+    cubic = np.where(
+        x < 1, (1.5 * x - 2.5) * x * x + 1, (((-0.5 * x + 2.5) * x - 4) * x + 2) * (x < 2)
+    )
+    hamming = np.sinc(x) * (0.54 + 0.46 * np.cos(np.pi * x)) * (x < 1)
+    table = [np.sinc(x) * np.sinc(x / 3) * (x < 3), box, box, np.maximum(1 - x, 0), hamming, cubic]
+    return torch.tensor(np.concatenate(table), dtype=torch.float32, device=device)
+
+
+def _resampler(
+    edges: Doubles, old: int, filters: NDArray[np.int64], device: torch.device
+) -> Tensor:
+    """(batch, new + 1) of the new pixels' edges among the old -> (batch, new, old)"""
+    centres = np.abs(edges[:, 1:] + edges[:, :-1]) / 2
+    centres = np.clip(
+        np.minimum(centres, 2 * old - centres), 0.01, old - 0.01
+    )  # mirrored at the ends
+    widths = np.where(
+        filters[:, None] == FILTERS.index("nearest"), 1, np.maximum(np.diff(edges), 1)
+    )
+    centre, scale = (
+        torch.tensor(a, dtype=torch.float32, device=device)[:, :, None]
+        for a in (centres, STEPS / widths)
+    )
+    distance = (torch.arange(old, device=device) + 0.5 - centre).abs_().mul_(scale)
+    first = torch.from_numpy(filters * (REACH * STEPS + 1)).to(device)[:, None, None]
+    weights = _kernels(device).take(distance.round_().clamp_(max=REACH * STEPS).long().add_(first))
+    return weights.div_(weights.sum(dim=2, keepdim=True))
+
+
+def _edges(
+    begin: float, end: float, new: int, config: Piecewise, rng: np.random.Generator
+) -> Doubles:
+    """(new + 1,): spreads a range over `new` pixels, evenly or in pieces of different pace."""
+    if rng.random() >= config.probability:
+        return np.linspace(begin, end, new + 1)
+    pieces = rng.integers(
+        config.piece[0], config.piece[1] + 1, int(end - begin) // config.piece[0] + 1
+    )
+    knots = np.unique(np.minimum(begin + np.cumsum([0, *pieces]), end))
+    stretched = np.cumsum([0, *np.diff(knots) * rng.uniform(*config.factor, knots.size - 1)])
+    return np.interp(np.linspace(0, stretched[-1], new + 1), stretched, knots)
+
+
+def _pitched(edges: Doubles, factors: Doubles, spec: FrontEnd) -> Doubles:
+    """Where on the scale each edge was before its frequency was multiplied."""
+    ends = np.array([spec.low_hz, spec.high_hz])
+    low, high = np.log1p(ends / spec.corner_hz) if spec.scale == "mel" else ends
+    scaled = low + edges / spec.bands * (high - low)
+    scaled = np.log1p(np.expm1(scaled) / factors) if spec.scale == "mel" else scaled / factors
+    return np.asarray((scaled - low) / (high - low) * spec.bands)
+
+
+def warp(
+    pictures: Tensor, frames: Doubles, spec: FrontEnd, config: Warping, rng: np.random.Generator
+) -> Tensor:
+    """(batch, rows, columns), of which each picture's first `frames` count -> (batch, *spec.shape)"""
+    (count, rows, columns), (height, width), device = pictures.shape, spec.shape, pictures.device
+
+    def around(centre: float, spread: float) -> Doubles:
+        return centre + rng.uniform(-spread, spread, (count, 1))
+
+    def tensor(values: Doubles) -> Tensor:
+        return torch.from_numpy(values).to(pictures)[:, :, None]
+
+    filters = np.full(count, FILTERS.index(config.filter))
+    filters += rng.integers(1, len(FILTERS), count) * (
+        rng.random(count) < config.other_filter_probability
+    )
+    cuts = rng.integers(0, np.add(config.cut_bands, 1), (count, 2))
+    bands = np.array(
+        [_edges(low, rows - high, height, config.band_pieces, rng) for low, high in cuts]
+    )
+    bands = _pitched(bands, around(1, config.pitch), spec) + around(0, config.shift * rows)
+    times = np.array([_edges(0, own, width, config.time_pieces, rng) for own in frames])
+    times = (times - frames[:, None] / 2) * around(1, config.stretch) + frames[:, None] / 2
+    if (
+        not np.allclose(bands[:, [0, -1]], [0, rows])
+        or height != rows
+        or config.band_pieces.probability
+    ):
+        pictures = _resampler(bands, rows, filters % len(FILTERS), device) @ pictures
+    if width != columns or config.stretch or config.time_pieces.probability:
+        pictures = pictures @ _resampler(times, columns, filters % len(FILTERS), device).transpose(
+            1, 2
+        )
+    black = -spec.range_db / 2 / DB_PER_UNIT if spec.reference == "peak" else 0
+    narrow = rng.random((count, 1)) < config.narrow_probability
+    kept = np.arange(height) < np.where(narrow, rng.uniform(0.8, 1, (count, 1)), 1) * height
+    pictures = (pictures - black) * tensor(kept * around(1, config.brightness)) + black
+    if config.contrast:
+        pictures = torch.lerp(
+            pictures.mean(dim=(1, 2), keepdim=True), pictures, tensor(around(1, config.contrast))
+        )
+    return pictures
