@@ -86,7 +86,7 @@ def _assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Man
             members.append((cost, entry, each.run.plan.labels))
         else:
             by_role[each.member.role].append(entry)
-    changes = {
+    changes: dict[str, object] = {
         "name": options.name,
         "gates": tuple(by_role["gate"]),
         "speech": next(iter(by_role["speech"]), None),

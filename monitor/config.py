@@ -64,7 +64,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             return super().construct_mapping(node, deep)
 
     for kind in ("bool", "int", "float", "timestamp"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", Loader.construct_yaml_str)
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: node.value)
     try:
         content = yaml.load(read_text(path).replace("\xa0", " ").expandtabs(2), Loader)
     except yaml.YAMLError as error:

@@ -1,7 +1,10 @@
 """The messages that Songpost publishes. `docs/schemas/` is generated from these classes."""
 
+import json
+import sys
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -147,3 +150,42 @@ class Health(Message):
     timezone: str
     sunrise: Instant | None = None
     sunset: Instant | None = None
+
+
+class BirdNetGo(Part):
+    """One detection, as dashboards built for BirdNET-Go read it. Times are local."""
+
+    CommonName: Name
+    ScientificName: Name
+    Confidence: Share
+    Date: str
+    Time: str
+    BeginTime: str
+    EndTime: str
+    SourceNode: Slug
+    sourceId: Slug
+    sourceName: Slug
+    ClipName: str = ""
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    """By the last level of each topic."""
+    kinds: dict[str, type[Part]] = {
+        "detections": Report,
+        "summary": Summary,
+        "sighting": Sighting,
+        "health": Health,
+        "birdnet": BirdNetGo,
+    }
+    return {
+        name: {
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            **kind.model_json_schema(mode="serialization"),
+        }
+        for name, kind in kinds.items()
+    }
+
+
+if __name__ == "__main__":
+    for name, schema in json_schemas().items():
+        Path(sys.argv[1], f"{name}.json").write_text(json.dumps(schema, indent=1) + "\n")

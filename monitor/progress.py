@@ -57,7 +57,7 @@ class FileProgress:
                             redirect_stdout=sys.stdout.isatty(),
                         )
                     )
-                    bar.add_task("Listening", total=1, completed=share)
+                    bar.add_task("Listening", total=1)
                 elif now_s - told_s > LINE_EVERY_S and share:
                     told_s, left = (
                         now_s,

@@ -19,7 +19,9 @@ def blend(first: Tensor, second: Tensor, spec: FrontEnd) -> Tensor:
     if "peaks" not in spec.features:
         return torch.maximum(first, second)
     split = first.shape[1] - 2 * PEAKS
-    peaks = torch.cat([own[:, split:].unflatten(1, (2, PEAKS)) for own in (first, second)], dim=2)
+    peaks = torch.cat(
+        [torch.unflatten(own[:, split:], 1, (2, PEAKS)) for own in (first, second)], dim=2
+    )
     strongest = peaks[:, 1:].topk(PEAKS, dim=2).indices.expand(-1, 2, -1, -1)
     bands = torch.maximum(first[:, :split], second[:, :split])
     return torch.cat([bands, peaks.gather(2, strongest).flatten(1, 2)], dim=1)

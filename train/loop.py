@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 CHECKPOINT_EVERY_S = 120
 GRADIENT_LIMIT = 5.0
 MOST_DRAWING_THREADS = 8
+MOST_AT_ONCE_ON_CPU = 34  # a larger batch is learnt in parts, to fit in memory
 
 
 class Trainer:
@@ -39,7 +40,7 @@ class Trainer:
         checkpoint = run.load(member) or {}
         torch.manual_seed(run.plan.recipe.seed)
         self.network = run.network(member, checkpoint.get("network")).to(rank.device)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         self._shared = (
             nn.parallel.DistributedDataParallel(self.network) if rank.of > 1 else self.network
         )
@@ -82,24 +83,31 @@ class Trainer:
     def take_step(self, batch: Batch) -> Tensor:
         for group in self._optimiser.param_groups:
             group["lr"] = self.rate
-        with torch.autocast(
-            self._rank.device.type, torch.bfloat16, enabled=self._rank.has_bfloat16
-        ):
-            logits = self._shared(*batch.inputs).float()
-        heads = zip(
-            (1, self._member.network.auxiliary_weight),
-            logits.view(-1, *batch.targets.shape),
-            strict=False,
-        )
-        value = torch.stack(
-            [weight * loss(self._config, own, batch.targets) for weight, own in heads]
-        ).sum()
         self._optimiser.zero_grad()
-        value.backward()  # type: ignore[no-untyped-call]
+        on_cpu = self._rank.device.type == "cpu"
+        parts = -(-len(batch.targets) // MOST_AT_ONCE_ON_CPU) if on_cpu else 1
+        pieces = zip(
+            *(tensor.chunk(parts) for tensor in (batch.targets, *batch.inputs)), strict=True
+        )
+        value = sum(
+            self._learn(inputs, targets, len(targets) / len(batch.targets))
+            for targets, *inputs in pieces
+        )
         nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
         self._optimiser.step()
         self.step += 1
-        return value.detach()
+        return torch.as_tensor(value)
+
+    def _learn(self, inputs: list[Tensor], targets: Tensor, share: float) -> Tensor:
+        with torch.autocast(self._rank.device.type, torch.bfloat16, self._rank.has_bfloat16):
+            heads = self._shared(*inputs).float().view(-1, *targets.shape)
+        value = loss(self._config, heads[0], targets)
+        if len(heads) > 1:
+            value = value + self._member.network.auxiliary_weight * loss(
+                self._config, heads[1], targets
+            )
+        (value * share).backward()  # type: ignore[no-untyped-call]
+        return value.detach() * share
 
     def _record(self, losses: list[Tensor], *, validating: bool) -> None:
         run, member, is_first = self._run, self._member, self._rank.number == 0

@@ -121,7 +121,7 @@ class CBRNN(nn.Module):
         if self.peak_convolutions:
             branches.append(
                 self.peak_convolutions(
-                    torch.stack(pictures[:, self._bands :].split(PEAKS, dim=1), dim=1)
+                    torch.stack(torch.split(pictures[:, self._bands :], PEAKS, dim=1), dim=1)
                 )
             )
         maps = branches[0] * branches[1] if branches[1:] else branches[0]

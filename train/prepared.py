@@ -102,7 +102,7 @@ class Prepared:
 
     def _maker(self, index: int, layer: str) -> Callable[[], NDArray[Any]]:
         def wave() -> Floats:
-            return mono(self.original(index).T / np.float32(FULL_SCALE))
+            return mono(self.original(index).T.astype(np.float32) / np.float32(FULL_SCALE))
 
         makers: dict[str, Callable[[], NDArray[Any]]] = {
             "file": lambda: self._decoded(self._recordings[index].path),
@@ -142,7 +142,7 @@ class Prepared:
         if part == "original":
             return wave
         chosen = self._array(index, method) & BITS[part] > 0
-        return wave[: chosen.size * FRAME_SIZE].reshape(-1, FRAME_SIZE)[chosen].ravel()
+        return wave[: chosen.size * FRAME_SIZE].reshape(-1, FRAME_SIZE).compress(chosen, 0).ravel()
 
     def event(self, index: int, share: float) -> int:
         """The sample by which this share of a recording's salience has passed."""

@@ -20,7 +20,7 @@ class Rank(NamedTuple):
     def has_bfloat16(self) -> bool:
         """Without instructions for it, mixed precision is emulated and many times slower."""
         if self.device.type == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
         return bool(torch.cpu._is_avx512_bf16_supported())
 
     def agree(self, value: float) -> float:

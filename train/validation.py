@@ -29,7 +29,7 @@ def _species_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: tor
     """Held-out recordings as they are, each ranked by the mean of its squared scores."""
     audio, spec = run.audio(member), member.front_end
     front_end, ranks = BatchFrontEnd(spec, device), []
-    for index in np.flatnonzero(run.held_out(member) & (run.columns >= 0)):
+    for index in np.flatnonzero(run.held_out(member) & (run.columns >= 0)).tolist():
         wave, row = audio.original(index)[0], run.plan.recordings[index]
         count = -(-min(wave.size, SCORED_S * spec.rate_hz) // spec.window_size)
         windows = np.empty((count, spec.window_size), np.int16)

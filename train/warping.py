@@ -86,7 +86,7 @@ def _edges(
     )
     knots = np.unique(np.minimum(begin + np.cumsum([0, *pieces]), end))
     stretched = np.cumsum([0, *np.diff(knots) * rng.uniform(*config.factor, knots.size - 1)])
-    return np.interp(np.linspace(0, stretched[-1], new + 1), stretched, knots)
+    return np.asarray(np.interp(np.linspace(0, stretched[-1], new + 1), stretched, knots))
 
 
 def _pitched(edges: Doubles, factors: Doubles, spec: FrontEnd) -> Doubles:

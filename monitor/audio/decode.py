@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from monitor.audio.riff import read_riff
 from monitor.audio.samples import Floats
@@ -31,16 +32,16 @@ class Block(NamedTuple):
 
 def _samples(frame: av.AudioFrame) -> Floats:
     kind = np.dtype(av.audio.frame.format_dtypes[frame.format.name])
+    planes: Any = frame.planes
+    raw: NDArray[Any]
     if frame.format.is_planar:
-        raw = np.stack(
-            [np.frombuffer(plane, kind, frame.samples) for plane in frame.planes], axis=1
-        )
+        raw = np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes], axis=1)
     else:
         channels = frame.layout.nb_channels
-        raw = np.frombuffer(frame.planes[0], kind, frame.samples * channels).reshape(-1, channels)
+        raw = np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
     if kind.kind == "f":
         return raw.astype(np.float32)
-    scaled = np.multiply(raw, np.float32(2.0 ** (1 - 8 * kind.itemsize)), dtype=np.float32)
+    scaled: Floats = np.multiply(raw, np.float32(2.0 ** (1 - 8 * kind.itemsize)), dtype=np.float32)
     return scaled - 1 if kind.kind == "u" else scaled
 
 
@@ -59,7 +60,7 @@ def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
             samples = _samples(frame)
             if frame.time is not None:
                 late_s = 0 if due_s is None else frame.time - due_s
-                missing_s = late_s if late_s > GAP_S else missing_s
+                missing_s = max(late_s, 1e-3) if missing_s or late_s > GAP_S else 0
                 due_s = frame.time + len(samples) / frame.sample_rate
             if parts and (missing_s or shape != (frame.sample_rate, samples.shape[1])):
                 yield Block(np.concatenate(parts), shape[0], gap_s)

@@ -1,9 +1,8 @@
 """`songpost dashboard`"""
 
 import signal
-from typing import Annotated
 
-from typer import Context, Option
+from typer import Context
 
 from monitor.commands import options
 from monitor.logs import start_logging
@@ -14,9 +13,7 @@ def dashboard(
     mqtt: options.Mqtt = None,
     data_dir: options.DataDir = None,
     port: options.Port = None,
-    host: Annotated[
-        str | None, Option(help="The address to listen on. Any but loopback needs a password.")
-    ] = None,
+    host: options.Host = None,
     config: options.ConfigOption = None,
 ) -> None:
     """Subscribe to a fleet's topics, store them, and serve the dashboard."""

@@ -32,6 +32,9 @@ Workers = Annotated[
 Mqtt = Annotated[str | None, Option(help="The broker, such as mqtt://host:1883.")]
 Station = Annotated[str | None, Option(help="This station's name in topics.")]
 DataDir = Annotated[Path | None, Option(help="Where the store and the clips are kept.")]
+Host = Annotated[
+    str | None, Option(help="The dashboard's address; all but loopback need a password.")
+]
 Port = Annotated[int | None, Option(help="The dashboard's port.")]
 Codes = Annotated[Path | None, Option(help="A CSV of code, scientific_name for the annotations.")]
 

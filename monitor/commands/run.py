@@ -26,6 +26,7 @@ def run(
     station: options.Station = None,
     data_dir: options.DataDir = None,
     port: options.Port = None,
+    host: options.Host = None,
     model: options.ModelOption = None,
     min_confidence: options.MinConfidence = None,
     species_list: options.SpeciesList = None,

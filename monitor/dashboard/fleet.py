@@ -94,7 +94,7 @@ class Subscriber:
             for message in messages:
                 try:
                     if message.payload:  # an empty one only clears a retained topic
-                        store_message(db, message.topic, message.payload)
+                        store_message(db, message.topic, bytes(message.payload))
                 except ValueError as error:
                     self.malformed += 1
                     if self.malformed.bit_count() == 1:  # ever more rarely

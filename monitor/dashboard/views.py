@@ -142,7 +142,7 @@ class View:
             f"CAST((time_s - :begin) / {HOUR_S} AS INTEGER)",
         )
         within = "station = :station AND time_s >= :begin AND time_s < :end"
-        hours = [
+        hours: list[Row] = [
             {
                 "start": utc_text(at_s),
                 "label": f"{datetime.fromtimestamp(at_s, self.zone):%H}",

@@ -202,13 +202,16 @@ def from_results(results: Annotations, grid: Grid, truth: Truth, threshold: floa
 
 
 def own_labels(results: Annotations, truth: Truth) -> list[Label]:
-    """Every species that is annotated or in another program's results, each once."""
-    names = {
-        *truth.meanings.values(),
-        *(event.name for events in results.recordings.values() for event in events if event.name),
-    }
-    spelt = {
-        canonical(name.partition("_")[0]).casefold(): canonical(name.partition("_")[0])
-        for name in sorted(names, reverse=True)
-    }
-    return [Label(scientific_name=name, common_name=name) for name in sorted(spelt.values())]
+    """The model's species, then each other one that is in a program's results or is annotated."""
+    labels, names = list(truth.labels), truth.names
+    reported = {(each.name, each.common_name) for events in results.recordings.values() for each in events}
+    for pairs in (reported, {(name, "") for name in truth.meanings.values()}):
+        new = {}
+        for name, common_name in sorted(pairs):
+            scientific, _, common = name.partition("_")
+            if name and names.find(name) is None:
+                label = Label(scientific_name=canonical(scientific), common_name=common_name or common or name)
+                new[label.scientific_name.casefold()] = label
+        labels += new.values()
+        names = Names(labels)
+    return labels

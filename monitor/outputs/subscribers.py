@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
 from importlib.metadata import version
 
-from monitor.messages import Report
+from monitor.messages import BirdNetGo, Report
 from monitor.outputs.outbox import Letter
 
 HOME_ASSISTANT_BIRTH = "homeassistant/status"
@@ -87,27 +87,19 @@ def birdnet_go_letters(report: Report, topic: str, zone: tzinfo) -> list[Letter]
         begin.astimezone(zone),
         (begin + timedelta(seconds=report.duration_s)).astimezone(zone),
     )
-    shared = {
-        "Date": f"{begin:%Y-%m-%d}",
-        "Time": f"{begin:%H:%M:%S}",
-        "BeginTime": begin.isoformat(),
-        "EndTime": end.isoformat(),
-        "SourceNode": report.station,
-        "sourceId": report.source,
-        "sourceName": report.source,
-        "ClipName": "",
-    }
-    return [
-        Letter(
-            topic,
-            json.dumps(
-                {
-                    "CommonName": each.common_name,
-                    "ScientificName": each.scientific_name,
-                    "Confidence": each.confidence,
-                    **shared,
-                }
-            ),
+    messages = (
+        BirdNetGo(
+            CommonName=each.common_name,
+            ScientificName=each.scientific_name,
+            Confidence=each.confidence,
+            Date=f"{begin:%Y-%m-%d}",
+            Time=f"{begin:%H:%M:%S}",
+            BeginTime=begin.isoformat(),
+            EndTime=end.isoformat(),
+            SourceNode=report.station,
+            sourceId=report.source,
+            sourceName=report.source,
         )
         for each in report.detections
-    ]
+    )
+    return [Letter(topic, message.model_dump_json()) for message in messages]

@@ -88,7 +88,7 @@ class Totals:
                 if hour is None
                 else datetime.fromtimestamp(hour, self._zone).isoformat(timespec="minutes")
             )
-            counts = [
+            counts: list[tuple[Any, ...]] = [
                 (name, self._species[name].common_name, count)
                 for name, count in self._counts[hour].most_common()
             ]

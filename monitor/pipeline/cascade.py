@@ -102,7 +102,7 @@ class Cascade:
             self.pooled(gate, [features for _, features in going])[:, 0] for gate in manifest.gates
         ]
         for (item, _), presence in zip(
-            going, np.mean(gates or [np.ones(len(going))], axis=0), strict=True
+            going, np.mean(gates or [np.ones(len(going), np.float32)], axis=0), strict=True
         ):
             item.presence = float(presence)
             item.gated = not exhaustive and item.presence < self.gate_threshold

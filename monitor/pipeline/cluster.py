@@ -100,9 +100,9 @@ class ClusterReplay(Replay):
         settings = own.model_copy(update={"workers": 1}).model_dump_json(
             exclude={"mqtt", "dashboard", "sources"}
         )
-        resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        resources = ray.cluster_resources()
         gpus = 0.25 if resources.get("GPU") and own.device != "cpu" else 0
-        task: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(analyse_shard)  # type: ignore[arg-type]
+        task: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(analyse_shard)
         submitted = (
             (
                 shard,

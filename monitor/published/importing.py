@@ -212,10 +212,10 @@ def import_model(model: Published, out: Path, name: str, joining: Bundle | None 
             )
             _trial(
                 _open(folder, ranged, model.range_model),
-                np.float32([[50, 10, 20]]),
+                np.array([[50, 10, 20]], np.float32),
                 len(own),
                 model.range_model,
-            )  # type: ignore[arg-type]
+            )
             columns = combined([(ranged, known), (ranged, own)])[1][1].columns or range(len(own))
             ranged = ranged.model_copy(
                 update={

@@ -159,7 +159,7 @@ class LiveSource(Source):
     def recent(self, duration_s: float) -> Block | None:
         with self._lock:
             capture = self._captures[-1].capture if self._captures else None
-            return capture and Block(capture.latest(duration_s), capture.rate_hz)
+            return Block(capture.latest(duration_s), capture.rate_hz) if capture else None
 
     def stop(self) -> None:
         super().stop()

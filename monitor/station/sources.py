@@ -76,7 +76,7 @@ def check_microphones(settings: Settings) -> None:
     specs = [source.spec.get_secret_value() for source in named(settings.sources).values()]
     if all(_kind(spec) == "mic" for spec in specs):
         devices = Microphone("", 1).devices()  # raises without PortAudio
-        if devices == [] and specs == ["mic"]:
+        if not devices and specs == ["mic"]:
             raise SongpostError(
                 "no microphone was found; plug one in, or name another source with --source"
             )

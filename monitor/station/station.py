@@ -117,6 +117,10 @@ class Station:
         elif last_s:
             channel.ledger.begin(last_s)
 
+    def open_ledgers(self) -> None:
+        for channel in self.channels:
+            self._open_ledger(channel)
+
     def start(self) -> None:
         for member in self.analyser.manifest.entries:  # now, not at the first bird
             self.analyser.model.session(member)
@@ -128,8 +132,7 @@ class Station:
                     self.settings.station, [each.source.name for each in self.channels]
                 )
             )
-        for channel in self.channels:
-            self._open_ledger(channel)
+        self.open_ledgers()
         self.outbox.commit()
         for thread in (
             self.publisher.thread,

@@ -1,6 +1,6 @@
 """A synthetic dawn: songs drawn with sine waves over soft noise. No bird was recorded for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from monitor.audio.samples import Floats
 RATE_HZ = 24_000
 VERSE_S = 5.0
 Note = tuple[
-    float, float, list[float], list[float]
+    float, float, Sequence[float], Sequence[float]
 ]  # start, length, pitch contour in Hz, harmonics
 
 
@@ -37,7 +37,7 @@ def _collared_dove() -> list[Note]:
         (1.1, 0.16, [520, 500, 470]),
     )
     return [
-        (at + start, length, list(map(float, pitch)), [1.0, 0.06])
+        (at + start, length, pitch, [1.0, 0.06])
         for at in (0.2, 1.8, 3.4)
         for start, length, pitch in phrase
     ]

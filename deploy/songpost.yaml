@@ -1,0 +1,59 @@
+# Every key is optional. Relative paths are relative to this file. A commented line shows the
+# default, unless it says "for example".
+
+station: garden            # in topics: songpost/garden/...
+sources:
+  - mic                    # the default microphone
+  # For example:
+  # - {name: pond, spec: "mic:USB Audio", channels: [1, 2]}
+  # - {name: nest-box, spec: "rtsp://user:password@camera.local/stream"}
+  # - {name: card, spec: /media/recorder}
+
+# For example. The place filters species and gives sunrise; it is never published.
+# latitude: 46.7
+# longitude: 5.9
+# elevation_m: 550
+# timezone: Europe/Paris   # of the station's days, and of files that state none
+
+# model: starter           # or a pulled model's name, or a bundle's folder
+# min_occurrence: 0.03     # how likely a range model must find a species
+# exhaustive: false
+# device: auto             # cpu or cuda
+# audit_share: 0.02        # of the intervals that the gate skips, analysed anyway
+# miss_budget: 0.02        # the gate opens wider when it misses more
+# log_format: text         # or json
+
+# For example. By default the bundle's threshold and interval hold.
+# min_confidence: 0.8
+# thresholds: thresholds.csv   # by default the one in data_dir, if it exists
+# species_list: species.txt
+# interval_s: 5
+# workers: 2
+# data_dir: /var/lib/songpost
+
+mqtt:
+  protocol: auto           # MQTT 5 where the broker has it; or "5", "3.1.1"
+  keepalive_s: 15
+  max_rate_hz: 500         # messages a second, out of a backlog
+  home_assistant: false
+  # For example. With no url, the broker at 127.0.0.1:1883 is used, or started.
+  # url: mqtts://broker.local:8883
+  # username: garden
+  # password_file: mqtt-password   # or `password`, or SONGPOST_MQTT_PASSWORD
+  # ca_file: ca.pem
+  # cert_file: garden.pem
+  # key_file: garden.key
+  # birdnet_topic: birdnet         # also publish in BirdNET-Go's format
+
+dashboard:
+  enabled: true
+  host: 127.0.0.1          # any other address needs a password
+  port: 8470
+  # password_file: dashboard-password   # for example; or SONGPOST_DASHBOARD_PASSWORD
+
+clips:
+  enabled: true
+  lead_in_s: 2
+  quota_mb: 2000
+  keep_free_mb: 100        # clips make way before the disk has less
+  keep_speech: false

@@ -1,0 +1,72 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+import monitor  # noqa: F401 - turns telemetry off before anything imports ONNX Runtime
+from tests import toys
+from tests.support import SONGPOST, Listener, Mosquitto, Process, free_port
+
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run side by side
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """No test reads or writes the user's own data, models or cache."""
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(XDG_DATA_HOME=str(home), SONGPOST_CACHE=str(home / "cache"))
+
+
+@pytest.fixture
+def running():
+    """Takes a process or listener, and ends it with the test."""
+    with ExitStack() as stack:
+
+        def keep(thing):
+            stack.callback(getattr(thing, "kill", None) or thing.close)
+            return thing
+
+        yield keep
+
+
+@pytest.fixture
+def broker(tmp_path, running):
+    return running(Mosquitto(tmp_path))
+
+
+@pytest.fixture
+def heard(broker, running):
+    return running(Listener(broker.port))
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return toys.bundle(tmp_path / "toy")
+
+
+@pytest.fixture
+def station(tmp_path, broker, running):
+    """Starts `songpost run` as the station `garden`."""
+
+    def start(*arguments, data=None, **options):
+        port = free_port()
+        usual = [
+            "--mqtt",
+            broker.url,
+            "--station",
+            "garden",
+            "--port",
+            port,
+            "--data-dir",
+            data or tmp_path / "data",
+        ]
+        process = running(
+            Process([*SONGPOST, "run", *usual, *arguments], tmp_path / "station.log", **options)
+        )
+        process.port = port
+        return process
+
+    return start

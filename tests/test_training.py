@@ -1,0 +1,465 @@
+"""Data sets, folds, the loop, and the whole way from a recipe to a report."""
+
+import json
+import os
+import re
+import shlex
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+import pytest
+import torch
+
+from monitor.errors import SongpostError
+from monitor.models.bundle import Bundle
+from tests.support import ROOT, corpus_rows, isolated, replay, shared, song, songpost, until, write
+from tests.toys import hum
+from train.command import make_plan
+from train.dataset import choose_labels, read_recordings
+from train.folds import assign_folds
+from train.loop import Trainer
+from train.optimiser import Optimiser, learning_rate
+from train.ranks import Rank
+from train.recipe import SHIPPED, load_recipe
+from train.run import Run
+
+SPECIES = ("Cisticola juncidis", "Streptopelia decaocto", "Tringa nebularia")
+TINY = {
+    "folds": 3,
+    "min_recordings": 2,
+    "members": [
+        {
+            "name": "tiny",
+            "front_end": {"bands": 32, "hop_size": 1024, "reference": "background"},
+            "network": {"name": "test_resnet", "pretrained": False},
+            "mixing": {"follow_events": True},
+            "optimiser": {
+                "steps": 60,
+                "batch_size": 12,
+                "learning_rate": 0.01,
+                "validate_every": 20,
+                "ranking_weight": 1,
+            },
+        }
+    ],
+}
+
+
+def recordings_of(species, count):
+    rows = [row for row in corpus_rows("species/train.csv") if row["scientific_name"] == species]
+    return list({row["recordist"]: row for row in rows}.values())[:count]
+
+
+def write_table(path, rows, columns):
+    path.write_text(
+        "\n".join(
+            [
+                ",".join(("file", *columns)),
+                *(
+                    ",".join((str(row["path"]), *(f'"{row[key]}"' for key in columns)))
+                    for row in rows
+                ),
+            ]
+        )
+    )
+    return path
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Three species of the corpus, some other sound, and a recipe that learns in seconds."""
+    folder = tmp_path_factory.mktemp("data")
+    write_table(
+        folder / "birds.csv",
+        [row for name in SPECIES for row in recordings_of(name, 8)],
+        ("scientific_name", "common_name", "recordist", "latitude", "longitude", "date", "time"),
+    )
+    write_table(folder / "noise.csv", corpus_rows("nonbird/train.csv")[::30], ("label",))
+    (folder / "tiny.yaml").write_text(json.dumps(TINY))
+    return folder
+
+
+def train(data, recipe, out, *more):
+    return songpost(
+        "train",
+        recipe,
+        "--data",
+        data / "birds.csv",
+        "--noise",
+        data / "noise.csv",
+        "--out",
+        out,
+        *more,
+    )
+
+
+def test_each_layout_of_users_data_gives_the_same_species(tmp_path):
+    for name in (
+        "folders/Parus_major/1.wav",
+        "clef/train_audio/gretit1/XC1.ogg",
+        "scapes/dawn.wav",
+    ):
+        write(tmp_path / name, hum(0.5), 8000, None)
+    (tmp_path / "clef/train_metadata.csv").write_text(
+        "primary_label,scientific_name,author,license,filename\ngretit1,Parus major,Someone,CC0,gretit1/XC1.ogg\n"
+    )
+    (tmp_path / "scapes/dawn.Table.1.selections.txt").write_text(
+        "Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\n1\t1\t3\tGRTI\n"
+    )
+    (tmp_path / "plain.csv").write_text(
+        "File;Scientific name\nfolders\\Parus_major\\1.wav;parus major\n"
+    )
+    found = [
+        read_recordings(tmp_path / name, birds=True, codes={"grti": "Parus major"})
+        for name in ("folders", "clef/train_metadata.csv", "scapes", "plain.csv")
+    ]
+    assert [(row.species, row.span_s) for (row,) in found] == [
+        ("Parus major", span_s) for span_s in (None, None, (1, 3), None)
+    ]
+
+
+def test_every_bad_row_is_named(tmp_path, caplog):
+    write(tmp_path / "good.wav", hum(0.5), 8000)
+    (tmp_path / "bad.wav").write_text("no")
+    (tmp_path / "a.csv").write_text(
+        "file,scientific_name,latitude,longitude\nmissing.wav,A a,,\ngood.wav,A a,1,2\nbad.wav,A a,,\ngood.wav,,,\ngood.wav,A a,99,0\n"
+    )
+    with pytest.raises(SongpostError, match="4 bad rows of 5"):
+        read_recordings(tmp_path / "a.csv", birds=True)
+    assert re.findall(r"line (\d)", caplog.text) == ["2", "4", "5", "6"]
+
+
+@pytest.mark.parametrize(
+    ("grouping", "key"),
+    [
+        ("recordist", lambda row: row.recordist),
+        ("individual", lambda row: (row.recordist, row.species, row.date)),
+    ],
+)
+def test_folds_keep_a_group_on_one_side_and_are_stratified(grouping, key, monkeypatch):
+    monkeypatch.setattr("train.dataset._check", lambda _: None)
+    rows = read_recordings(shared("corpus/species/train.csv"), birds=True)
+    folds = assign_folds(rows, choose_labels(rows, None, 8), 8, grouping)
+    assert len({(key(row), fold) for row, fold in zip(rows, folds, strict=True)}) == len(
+        set(map(key, rows))
+    )
+    moorhens = np.bincount(folds[[row.species == "Gallinula chloropus" for row in rows]])
+    assert moorhens.min() > 0.6 * moorhens.mean()
+
+
+def test_the_rate_steps_down_on_a_plateau_and_early_stopping_ends_a_run():
+    stepped = Optimiser(schedule="stepped", learning_rate=0.01, patience=2)
+    scores = [0.1, 0.2, 0.2, 0.1, 0.3, 0.3, 0.3, 0.3, 0.3]
+    assert [learning_rate(stepped, 0, scores[:count]) for count in (3, 4, 7, 9)] == pytest.approx(
+        [0.01, 0.001, 0.0001, 0]
+    )
+    assert [
+        learning_rate(Optimiser(schedule="constant", patience=2), 0, scores[:count])
+        for count in (3, 4)
+    ] == [0.001, 0]
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one_and_learns(data, tmp_path):
+    plan = make_plan(load_recipe(str(data / "tiny.yaml")), [data / "birds.csv"], None)
+    member, checkpoints = plan.recipe.members[0], []
+    for name, stops in (("whole", [None]), ("broken", [7, None])):
+        for stop in stops:
+            Trainer(Run.start(tmp_path / name, plan), member, Rank(torch.device("cpu"))).train(stop)
+        checkpoints.append(Run(tmp_path / name).load(member))
+    torch.testing.assert_close(checkpoints[0]["network"], checkpoints[1]["network"], rtol=0, atol=0)
+    history = checkpoints[0]["history"]
+    assert history[-1]["loss"] < 0.8 * history[0]["loss"]
+    assert (tmp_path / "whole/tiny/curves.png").stat().st_size > 1000
+    with pytest.raises(SongpostError, match="another recipe"):
+        Run.start(tmp_path / "whole", plan.model_copy(update={"labels": plan.labels[:2]}))
+
+
+def test_a_run_continues_from_an_earlier_one_with_a_new_species(data, tmp_path):
+    recipe = load_recipe(str(data / "tiny.yaml"))
+    earlier, member = (
+        Run.start(tmp_path / "a", make_plan(recipe, [data / "birds.csv"], None)),
+        recipe.members[0],
+    )
+    Trainer(earlier, member, Rank(torch.device("cpu"))).train(2)
+    reviewed = write_table(
+        tmp_path / "reviewed.csv", recordings_of("Alcedo atthis", 1), ("scientific_name",)
+    )
+    later = Run.start(tmp_path / "b", make_plan(recipe, [reviewed], None, earlier=earlier.folder))
+    assert [label.scientific_name for label in later.plan.labels] == ["Alcedo atthis", *SPECIES]
+    torch.testing.assert_close(
+        later.network(member, None).head.weight[1:], earlier.load(member)["network"]["head.weight"]
+    )
+
+
+def test_every_shipped_recipe_trains_and_all_export_into_one_bundle_that_replays(data, tmp_path):
+    runs = []
+    for name in sorted(
+        path.stem for path in SHIPPED.glob("*.yaml") if path.stem != "gate"
+    ):  # the starter holds it
+        changes = {"network": {"pretrained": False}, "optimiser": {"batch_size": 3}}
+        (tmp_path / f"{name}.yaml").write_text(json.dumps({"base": name, "every_member": changes}))
+        runs.append(
+            Run.start(
+                tmp_path / name,
+                make_plan(
+                    load_recipe(str(tmp_path / f"{name}.yaml")),
+                    [data / "birds.csv"],
+                    data / "noise.csv",
+                ),
+            )
+        )
+        for member in runs[-1].plan.recipe.members:
+            Trainer(runs[-1], member, Rank(torch.device("cpu"))).train(1)
+    done = songpost(
+        "export", *(run.folder for run in runs), "--out", tmp_path / "all", "--fit-intervals", 2
+    )
+    assert done.stderr.count("ONNX is within") == 12
+    audio = write(tmp_path / "20270501T043000Z.wav", np.stack([song(), song(SPECIES[1])], axis=1))
+    (report,) = replay(
+        audio,
+        "--model",
+        tmp_path / "all",
+        "--exhaustive",
+        "--min-confidence",
+        0,
+        "--latitude",
+        48,
+        "--longitude",
+        5,
+    )
+    assert report["members"][0] == "small"
+    assert set(report["members"]) == {
+        "small",
+        "fazekas-256",
+        "fazekas-512",
+        "inception-a",
+        "m1",
+        "m2",
+        "m3",
+    }
+    assert len(report["detections"]) == 3
+    assert len(Bundle.load(tmp_path / "all").manifest.gates) == 4
+
+
+def test_a_gate_adapts_to_a_site_and_joins_the_starter(data, tmp_path):
+    write(tmp_path / "site/a.wav", song())
+    train(
+        data,
+        "gate",
+        tmp_path / "run",
+        "--site",
+        tmp_path / "site",
+        "--member",
+        "gate",
+        "--max-steps",
+        2,
+    )
+    songpost("export", tmp_path / "run", "--out", tmp_path / "adapted")
+    (report,) = replay(tmp_path / "site", "--model", tmp_path / "adapted")
+    assert (report["model"], report["detections"][0]["scientific_name"]) == ("adapted", SPECIES[0])
+    assert (
+        "not a bundle's"
+        in songpost("export", tmp_path / "run", "--out", tmp_path / "site", status=2).stderr
+    )
+
+
+def test_two_ranks_train_one_network(data, tmp_path):
+    isolated(
+        f"torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --no-python songpost train {data}/tiny.yaml --data {data}/birds.csv --out {tmp_path} --max-steps 25 --device cpu"
+    )
+    run = Run(tmp_path)
+    assert [
+        (line["step"], "score" in line) for line in run.load(run.plan.recipe.members[0])["history"]
+    ] == [(20, True), (25, False)]
+
+
+def test_the_sheet_and_an_ablation(data, tmp_path):
+    assert (
+        "drew 16 pictures"
+        in songpost(
+            "augmentations",
+            "lasseck-m1",
+            "--data",
+            data / "birds.csv",
+            "--out",
+            tmp_path / "sheet.png",
+        ).stderr
+    )
+    rows = {
+        "plain": {"recipe": TINY},
+        "noisy": {
+            "recipe": TINY,
+            "member": {"mixing": {"overlays": [{"pool": "hiss", "level_db": [0, 0]}]}},
+        },
+    }
+    (tmp_path / "rows.yaml").write_text(json.dumps({"rows": rows}))
+    table = songpost(
+        "ablate",
+        tmp_path / "rows.yaml",
+        "--data",
+        data / "birds.csv",
+        "--test",
+        data / "birds.csv",
+        "--out",
+        tmp_path / "out",
+        "--max-steps",
+        2,
+    ).stdout
+    assert re.findall(r"(?m)^(\w+) .*MRR, (\w+)", table) == [
+        (row, pooling) for row in rows for pooling in ("plain", "squared")
+    ]
+
+
+@pytest.fixture
+def xeno_canto(running):
+    """Answers as API 3 does, five recordings a page, and is busy once."""
+    rows = [row for name in SPECIES for row in recordings_of(name, 6)]
+    entries = [
+        {
+            "id": str(number),
+            "gen": row["scientific_name"].split()[0],
+            "sp": row["scientific_name"].split()[1],
+            "en": row["common_name"],
+            "rec": row["recordist"],
+            "lat": "-1.2",
+            "lon": "36.8",
+            "length": "1:05",
+            "file": f"/{number}/download",
+            "file-name": "a.opus",
+            "lic": "//creativecommons.org/licenses/by-nc-sa/4.0/",
+            "also": [],
+        }
+        for number, row in enumerate(rows)
+    ]
+    entries += [
+        entries[0] | {"id": "90", "file": None},
+        entries[0] | {"id": "91", "lic": "https://creativecommons.org/licenses/by-nc-nd/4.0/"},
+        entries[0] | {"id": "92", "lic": "mine"},
+    ]
+
+    class Api(BaseHTTPRequestHandler):
+        def do_GET(self):
+            address = urlsplit(self.path)
+            query = {key: value[0] for key, value in parse_qs(address.query).items()}
+            server.asked.append((address.path, query))
+            status, content = (
+                (401 if query.get("key") != "hunter2" else 429 if len(server.asked) == 2 else 200),
+                b"",
+            )
+            if address.path.endswith("download"):
+                content = rows[int(address.path.split("/")[1])]["path"].read_bytes()
+            elif status == 200:
+                content = json.dumps(
+                    {"numPages": 5, "recordings": entries[5 * int(query["page"]) - 5 :][:5]}
+                ).encode()
+            self.send_response(status)
+            self.send_header("Retry-After", "0")
+            self.end_headers()
+            self.wfile.write(content)
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Api)
+    server.asked, server.close = [], server.shutdown
+    server.env = {
+        **os.environ,
+        "SONGPOST_XENO_CANTO_URL": f"http://127.0.0.1:{server.server_port}",
+        "XENO_CANTO_KEY": "hunter2",
+    }
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return running(server)
+
+
+def test_fetch_pages_backs_off_resumes_and_credits(xeno_canto, tmp_path):
+    arguments = ("fetch", "--country", "Kenya", "--out", tmp_path, "--pause-s", 0)
+    done = songpost(*arguments, env=xeno_canto.env)
+    assert all(
+        text in done.stderr
+        for text in ("1 of a restricted species", "1 under a no-derivatives", "1 under an unknown")
+    )
+    assert 'cnt:"Kenya"' in xeno_canto.asked[0][1]["query"]
+    first = read_recordings(tmp_path / "train.csv", birds=True)
+    assert (len(first), first[0].licence, first[0].place[:2], bool(first[0].recordist)) == (
+        18,
+        "CC BY-NC-SA 4.0",
+        (-1.2, 36.8),
+        True,
+    )
+    first[3].path.unlink()
+    xeno_canto.asked[2:] = []
+    songpost(*arguments, env=xeno_canto.env)
+    assert [path for path, _ in xeno_canto.asked[2:] if "download" in path] == ["/3/download"]
+    assert set(read_recordings(tmp_path / "train.csv", birds=True)) == set(first)
+    refused = songpost(
+        *arguments, env={**xeno_canto.env, "XENO_CANTO_KEY": "hunter3"}, status=2
+    ).stderr
+    assert "XENO_CANTO_KEY" in refused
+    assert "hunter" not in refused + done.stderr
+
+
+def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard):
+    guide = (ROOT / "docs/your-region.md").read_text()
+    (tmp_path / "annotated").mkdir()
+    write(tmp_path / "annotated/dawn.wav", song())
+    (tmp_path / "annotated/dawn.txt").write_text(f"0\t5\t{SPECIES[0]}\n")
+    write(tmp_path / "noise/rain.wav", np.random.default_rng(0).normal(0, 0.1, 240_000))
+    (tmp_path / "small.yaml").write_text(
+        "base: starter\nevery_member: {network: {pretrained: false}, optimiser: {batch_size: 2}}"
+    )
+    rehearsal = {
+        "fetch": ["--pause-s", "0"],
+        "train": ["--max-steps", "1"],
+        "run": [
+            "--source",
+            "annotated/dawn.wav",
+            "--mqtt",
+            broker.url,
+            "--port",
+            "0",
+            "--min-confidence",
+            "0",
+            "--data-dir",
+            "data",
+        ],
+    }
+    commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^songpost .*", guide)]
+    assert [words[0] for words in commands] == ["fetch", "train", "export", "evaluate", "run"]
+    for words in commands:
+        songpost(
+            *(
+                "small.yaml" if word == "starter" and words[0] == "train" else word
+                for word in words
+            ),
+            *rehearsal.get(words[0], []),
+            cwd=tmp_path,
+            env=xeno_canto.env,
+        )
+    assert {
+        each["scientific_name"] for each in until(lambda: heard.on("/detections"))[0]["detections"]
+    } == set(SPECIES)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_from_training_to_mqtt_agrees_with_the_cpu(data, tmp_path, broker, heard):
+    assert (
+        "on cuda"
+        in train(data, "starter", tmp_path / "run", "--max-steps", 30, "--device", "cuda").stderr
+    )
+    songpost("export", tmp_path / "run", "--out", tmp_path / "bundle")
+    audio = write(tmp_path / "a.wav", np.concatenate([song(name) for name in SPECIES]))
+    for model in ("starter", tmp_path / "bundle"):
+        arguments = (audio, "--model", model, "--exhaustive", "--min-confidence", 0)
+        on_gpu, on_cpu = (
+            replay(*arguments, "--device", "cuda", "--mqtt", broker.url),
+            replay(*arguments, "--device", "cpu"),
+        )
+        gpu, cpu = (
+            {
+                (at, each["scientific_name"]): each["confidence"]
+                for at, own in enumerate(reports)
+                for each in own["detections"]
+            }
+            for reports in (on_gpu, on_cpu)
+        )
+        assert gpu == pytest.approx(cpu, abs=0.1)
+    assert until(lambda: heard.on("/detections")[5:] and heard.on("/detections")[3:]) == on_gpu
