@@ -1,6 +1,7 @@
 """Runs -> ONNX -> int8 -> checked -> fitted -> one bundle."""
 
 import logging
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,13 @@ from export.entries import Trained, export_entry, trained_in
 from export.held_out import held_out_evidence
 from monitor.errors import UsageError
 from monitor.evaluation.fitting import fit
-from monitor.models.bundle import Bundle, Entry, Exit, Manifest, Region
+from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region
 from monitor.models.labels import Label
 from monitor.models.model import find_bundle
 from monitor.models.staging import combined, copy_graph, staged
 from monitor.outputs.cells import write_csv
 from monitor.pipeline.analyser import Analyser
-from monitor.settings import Settings
+from monitor.settings import Settings, slug
 from train.run import Run
 
 log = logging.getLogger(__name__)
@@ -114,6 +115,8 @@ def _assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Man
         )
         inherited = {key: value for key, value in lacking.items() if not changes.get(key)}
         manifest = Manifest.model_validate(changes | inherited)
+        if (base.folder / CREDITS).exists():
+            shutil.copyfile(base.folder / CREDITS, folder / f"CREDITS-{slug(base.manifest.name)}.csv")
         for graph in (*manifest.entries, manifest.range_model):
             if graph and not (folder / graph.file).exists():
                 copy_graph(graph, base.folder, folder)
@@ -155,7 +158,7 @@ def export_bundle(folders: Sequence[Path], out: Path, options: Options) -> Manif
     )
     with staged(out) as folder:
         manifest = _assemble(trained, folder, options)
-        _write_credits(runs, folder / "CREDITS.csv")
+        _write_credits(runs, folder / CREDITS)
         anywhere = Bundle(folder, manifest.model_copy(update={"region": None}))
         count = options.fit_intervals or (FIT_INTERVALS if finished else REHEARSAL_INTERVALS)
         log.info("fitting on up to %d intervals of held-out audio", count)

@@ -76,7 +76,7 @@ def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, floa
     """Write one network into `folder`. Also gives its cost, in operations a second of audio."""
     run, member = trained.run, trained.member
     network = run.network(member, (run.load(member, trained.snapshot) or {})["network"]).eval()
-    share = 1 if trained.finished else 4
+    share = 1 if trained.finished else 8  # an unfinished run is a rehearsal
     inputs = _pictures(trained, CHECK_WINDOWS // share, seed=1)
     with torch.no_grad():
         expected = activate(member.optimiser, network(*map(torch.from_numpy, inputs))).numpy()

@@ -19,6 +19,7 @@ from torch import nn
 from monitor.audio.samples import Floats
 
 OPSET = 17  # ONNX Runtime refuses the newest that `onnx` writes
+HALF_MAX = 65_504
 INPUTS = ("pictures", "contexts")
 INTEGER_OPS = ["Conv", "Gemm", "Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"]
 
@@ -119,7 +120,7 @@ def half_graph(source: Path, integer: Path, path: Path) -> None:
             array = numpy_helper.to_array(tensor)
             tensors.append(
                 numpy_helper.from_array(
-                    array.astype(np.float16) if array.dtype == np.float32 else array, name
+                    array.clip(-HALF_MAX, HALF_MAX).astype(np.float16) if array.dtype == np.float32 else array, name
                 )
             )
     ends = {port.name: f"{port.name}_half" for port in (*graph.input, *graph.output)}

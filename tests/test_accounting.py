@@ -197,7 +197,8 @@ def test_the_quota_keeps_each_species_best(store, tmp_path):
 def test_speech_withholds_the_clip_and_not_the_bird_with_any_bundle(store, tmp_path):
     row = next(row for row in corpus_rows("nonbird/train.csv") if row["label"] == "speech")
     talk = padded(read_audio(row["path"]).samples[:, 0], 240_000)
-    bench = Bench(store, SetClock(), model=bundle(tmp_path / "toy"), min_confidence=0.2)
+    model = bundle(tmp_path / "toy", [entry(tmp_path / "toy", "loud", [1, 0], rate_hz=48_000)])
+    bench = Bench(store, SetClock(), model=model, min_confidence=0.2)
     bench.hear(np.concatenate([song(), song() + 0.5 * talk]), 48_000)
     assert list(kept_clips(bench, store.folder)) == [bench.reports[0].id]
     assert bench.reports[1].detections

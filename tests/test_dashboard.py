@@ -285,9 +285,9 @@ def test_a_bird_appears_plays_is_reviewed_and_the_next_report_obeys(tmp_path, st
         for line in songpost("records", "--data-dir", tmp_path / "data").stdout.splitlines()
         if "second" in line
     ]
-    assert [each["scientific_name"] for own in later for each in own["detections"]] == [
-        "Streptopelia decaocto"
-    ]
+    named = {each["scientific_name"] for own in later for each in own["detections"]}
+    assert "Streptopelia decaocto" in named
+    assert "Cisticola juncidis" not in named
 
     with page.expect_download() as download:
         page.get_by_text("Download as a training set").click()

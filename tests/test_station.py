@@ -113,7 +113,8 @@ def test_a_microphone_that_is_late_dead_hung_or_removed(pulse, station, heard, t
     pulse.send(signal.SIGCONT)
     until(lambda: heard.state()["state"] == "listening")
     pulse.run(["pactl", "unload-module", "2"], check=True)  # PulseAudio moves the stream to `other`
-    until(lambda: "no microphone is called" in (heard.state()["problem"] or ""))
+    until(lambda: "cannot open" in (heard.state()["problem"] or "") or heard.state()["restarts"] > 6)
+    assert heard.state()["state"] == "down"
     assert daemon.stop(signal.SIGINT) == 0
     summaries = until(lambda: heard.texts("/status")[-1] == "offline" and heard.on("/summary"))
     assert sum(each["lost_s"] for each in summaries) > 6

@@ -183,7 +183,9 @@ def row_events(row: Row, timed: bool) -> Iterator[Event]:
         offset_s = row.number("file_offset_s")  # in a table of several files, times run on
         span_s = (start_s, end_s) if offset_s is None else (offset_s, offset_s + end_s - start_s)
     confidence = row.number("confidence") if re.match(r"[\d.,]", row.text("confidence")) else None
-    yield Event(name, span_s, False, row.text("common_name"), 1.0 if confidence is None else confidence)
+    yield Event(
+        name, span_s, False, row.text("common_name"), 1.0 if confidence is None else confidence
+    )
     for other in re.split(r"[;|,]", row.text("background_species", "secondary_labels")):
         if other := tidy(other.strip("[]'\" ")):
             yield Event(other, background=True)

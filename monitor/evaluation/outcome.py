@@ -204,13 +204,17 @@ def from_results(results: Annotations, grid: Grid, truth: Truth, threshold: floa
 def own_labels(results: Annotations, truth: Truth) -> list[Label]:
     """The model's species, then each other one that is in a program's results or is annotated."""
     labels, names = list(truth.labels), truth.names
-    reported = {(each.name, each.common_name) for events in results.recordings.values() for each in events}
+    reported = {
+        (each.name, each.common_name) for events in results.recordings.values() for each in events
+    }
     for pairs in (reported, {(name, "") for name in truth.meanings.values()}):
         new = {}
         for name, common_name in sorted(pairs):
             scientific, _, common = name.partition("_")
             if name and names.find(name) is None:
-                label = Label(scientific_name=canonical(scientific), common_name=common_name or common or name)
+                label = Label(
+                    scientific_name=canonical(scientific), common_name=common_name or common or name
+                )
                 new[label.scientific_name.casefold()] = label
         labels += new.values()
         names = Names(labels)

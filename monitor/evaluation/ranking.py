@@ -71,5 +71,5 @@ def threshold_for(scores: Floats, truth: Bools, precision: float) -> float:
     curve = Curve(scores, truth)
     reaching = curve.thresholds[(curve.points()[0] >= precision) & (curve.thresholds > 0)]
     if reaching.size:
-        return max(float(np.floor(reaching[-1] * 1e4 - 0.5) / 1e4), 1e-4)
+        return max(float(np.floor(reaching[-1] * 1e4 - 0.5)) / 1e4, 1e-4)
     return min(float(np.floor(scores.max(initial=0) * 100) + 1) / 100, 1.0)

@@ -15,7 +15,7 @@ from monitor.models.labels import Label
 from monitor.models.place import Place
 
 FORMAT = 1
-MANIFEST = "manifest.json"
+MANIFEST, CREDITS = "manifest.json", "CREDITS.csv"
 STARTER = Path(__file__).parent / "starter"
 
 
@@ -83,7 +83,7 @@ class Manifest(Config):
     gates: tuple[Entry, ...] = ()  # averaged
     gate_threshold: float = 0.0
     speech: Entry | None = None
-    speech_threshold: float = 0.5
+    speech_threshold: float = 0.3  # low: a lost clip matters less than a kept conversation
     members: tuple[Entry, ...] = Field(min_length=1)  # cheapest first
     exits: tuple[Exit, ...]  # one a member
     region: Region | None = None

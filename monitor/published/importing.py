@@ -12,7 +12,7 @@ import numpy as np
 
 from monitor.audio.samples import Floats, padded, resample
 from monitor.errors import SongpostError, UsageError
-from monitor.models.bundle import STARTER, Bundle, Entry, Exit, Graph, Manifest, Scoring
+from monitor.models.bundle import CREDITS, STARTER, Bundle, Entry, Exit, Graph, Manifest, Scoring
 from monitor.models.frontend import FrontEnd
 from monitor.models.labels import Label
 from monitor.models.sessions import CPU, Session, open_session
@@ -229,8 +229,8 @@ def import_model(model: Published, out: Path, name: str, joining: Bundle | None 
             copy_graph(ranged, base.folder, folder)
         for entry in (*base.manifest.gates, *kept, *filter(None, [base.manifest.speech])):
             copy_graph(entry, base.folder, folder)
-        if (base.folder / "CREDITS.csv").exists():
-            shutil.copyfile(base.folder / "CREDITS.csv", folder / "CREDITS.csv")
+        if (base.folder / CREDITS).exists():
+            shutil.copyfile(base.folder / CREDITS, folder / CREDITS)
         manifest = Manifest.model_validate(
             {
                 "name": name,
