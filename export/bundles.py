@@ -116,7 +116,9 @@ def _assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Man
         inherited = {key: value for key, value in lacking.items() if not changes.get(key)}
         manifest = Manifest.model_validate(changes | inherited)
         if (base.folder / CREDITS).exists():
-            shutil.copyfile(base.folder / CREDITS, folder / f"CREDITS-{slug(base.manifest.name)}.csv")
+            shutil.copyfile(
+                base.folder / CREDITS, folder / f"CREDITS-{slug(base.manifest.name)}.csv"
+            )
         for graph in (*manifest.entries, manifest.range_model):
             if graph and not (folder / graph.file).exists():
                 copy_graph(graph, base.folder, folder)

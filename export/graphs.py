@@ -120,7 +120,10 @@ def half_graph(source: Path, integer: Path, path: Path) -> None:
             array = numpy_helper.to_array(tensor)
             tensors.append(
                 numpy_helper.from_array(
-                    array.clip(-HALF_MAX, HALF_MAX).astype(np.float16) if array.dtype == np.float32 else array, name
+                    array.clip(-HALF_MAX, HALF_MAX).astype(np.float16)
+                    if array.dtype == np.float32
+                    else array,
+                    name,
                 )
             )
     ends = {port.name: f"{port.name}_half" for port in (*graph.input, *graph.output)}

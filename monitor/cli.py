@@ -1,5 +1,6 @@
 """The `songpost` command. Only the module of the command that was called is imported."""
 
+import io
 import logging
 import os
 import sys
@@ -8,7 +9,7 @@ from pkgutil import resolve_name
 import typer
 
 from monitor.errors import SongpostError
-from monitor.logs import start_logging
+from monitor.logs import redacted, start_logging
 
 COMMANDS = {
     name: f"monitor.commands.{name}:{name}"
@@ -49,8 +50,19 @@ def _build(called: str) -> typer.Typer:
     return app
 
 
+def _hide_passwords() -> None:
+    """Any user of a machine can read a process's arguments."""
+    if (shown := list(map(redacted, sys.orig_argv))) != sys.orig_argv:
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(shown))
+
+
 def main() -> None:
     start_logging()
+    _hide_passwords()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _build(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
     except SongpostError as error:

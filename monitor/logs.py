@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import sys
+from contextlib import suppress
 
 # Greedy up to the last `@`, since people paste passwords without escaping them.
 _URL = re.compile(r"(\b[a-z][a-z0-9+]*://)(?:\S*@)?([^\s?'\"]*)(?:\?[^\s'\"]*)?", re.IGNORECASE)
@@ -30,7 +31,8 @@ class _Handler(logging.Handler):
         elif record.levelno > logging.INFO:
             line = f"{level}: {line}"
         # Looked up each time: a progress bar replaces it to keep lines above itself.
-        print(line, file=sys.stderr, flush=True)
+        with suppress(OSError):
+            print(line, file=sys.stderr, flush=True)
 
 
 def start_logging(as_json: bool = False) -> None:

@@ -43,9 +43,15 @@ def column_key(title: str) -> str:
 
 
 def number(text: str) -> float:
-    """A finite number with a decimal point or comma, or a time as `m:ss` or `h:mm:ss`."""
+    """A finite number as people write it, with `s` or `m` after it, or a time as `h:mm:ss`.
+
+    A lone comma is a decimal mark. Thousands are known by a space, or by a second kind of mark.
+    """
+    text = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text)).strip().rstrip("sm ")
+    if re.fullmatch(r"-?\d{1,3}(( \d{3})+([.,]\d+)?|(,\d{3})+\.\d+|(\.\d{3})+,\d+)", text):
+        text = re.sub(r" |[.,](?=.*[.,])", "", text)
     value = 0.0
-    for part in text.replace(",", ".").replace("\u2212", "-").split(":"):
+    for part in text.replace(",", ".").split(":"):
         value = value * 60 + float(part)
     if not math.isfinite(value):
         raise ValueError(text)

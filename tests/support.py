@@ -12,6 +12,7 @@ import time
 import urllib.request
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -210,6 +211,50 @@ class Mosquitto(Process):
         until(lambda: is_open(self.port))
 
 
+class Pulse(Process):
+    """A sound server whose null sink `mic` is a microphone called `testmic`."""
+
+    def __init__(self, folder):
+        self.env = {
+            **os.environ,
+            "HOME": str(folder),
+            "XDG_RUNTIME_DIR": str(folder),
+            "PULSE_SERVER": f"unix:{folder}/s",
+        }
+        (folder / ".asoundrc").write_text(
+            'pcm.testmic { type pulse device mic.monitor hint { show on description "test mic" } }\n'
+        )
+        flags = "-n --daemonize=no --exit-idle-time=-1 --use-pid-file=no --disable-shm=yes --realtime=no --high-priority=no"
+        sinks = (
+            f"module-null-sink sink_name={name} rate=48000 channels=1 norewinds=1"
+            for name in ("other", "mic")
+        )
+        modules = (
+            f"--load={module}"
+            for module in (
+                f"module-native-protocol-unix socket={folder}/s auth-anonymous=1",
+                *sinks,
+            )
+        )
+        super().__init__(
+            [program("pulseaudio"), *flags.split(), *modules], folder / "pulse.log", env=self.env
+        )
+        until(
+            lambda: (
+                b"mic.monitor" in self.run([program("pactl"), "list", "short", "sources"]).stdout
+            )
+        )
+
+    def run(self, command, **options):
+        return subprocess.run(command, env=self.env, capture_output=True, **options)
+
+
+class Heard(NamedTuple):
+    topic: str
+    payload: bytes
+    arrived_s: float
+
+
 class Listener:
     """A durable subscriber that keeps all it hears."""
 
@@ -222,7 +267,9 @@ class Listener:
             self.client.username_pw_set(user, "secret")
         self.client.on_connect = lambda client, *_: client.subscribe(topic, 1)
         self.client.on_subscribe = lambda *_: subscribed.append(True)
-        self.client.on_message = lambda _, __, message: self.messages.append(message)
+        self.client.on_message = lambda _, __, message: self.messages.append(
+            Heard(message.topic, message.payload, time.time())
+        )
         self.client.reconnect_delay_set(0.1, 0.2)
         self.client.connect("127.0.0.1", port)
         self.client.loop_start()

@@ -15,6 +15,7 @@ from monitor.evaluation.ranking import Curve, calibration_error, ranking_precisi
 from monitor.models.bundle import Bundle
 from monitor.models.model import sigmoid
 from monitor.pipeline.cascade import average, calibrated_logits, may_leave
+from monitor.text import number
 from tests.support import replay, shared, songpost, write
 from tests.toys import bundle, entry, hum
 
@@ -101,6 +102,13 @@ def test_an_unclear_row_is_named(tmp_path, row, expected):
     (tmp_path / "a.csv").write_text(f"file,start_s,end_s,species\n{row}\n")
     with pytest.raises(UsageError, match=expected):
         read_annotations(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "text", ["1200.5", "1200,5", "1,200.5", "1.200,5", "1\xa0200,5 s", "20:00.5"]
+)
+def test_numbers_as_people_write_them(text):
+    assert number(text) == 1200.5
 
 
 def evaluate(*arguments):

@@ -9,8 +9,8 @@ import sys
 import threading
 import time
 from datetime import datetime
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -20,6 +20,7 @@ import soundfile
 from tests.support import (
     ROOT,
     Process,
+    Pulse,
     free_port,
     is_open,
     isolated,
@@ -55,36 +56,7 @@ def configured(tmp_path, **settings):
 
 @pytest.fixture
 def pulse(tmp_path, running):
-    """A sound server whose null sink is a microphone called `testmic`."""
-    env = {
-        **os.environ,
-        "HOME": str(tmp_path),
-        "XDG_RUNTIME_DIR": str(tmp_path),
-        "PULSE_SERVER": f"unix:{tmp_path}/s",
-    }
-    (tmp_path / ".asoundrc").write_text(
-        'pcm.testmic { type pulse device mic.monitor hint { show on description "test mic" } }\n'
-    )
-    flags = "-n --daemonize=no --exit-idle-time=-1 --use-pid-file=no --disable-shm=yes --realtime=no --high-priority=no"
-    modules = [
-        f"module-native-protocol-unix socket={tmp_path}/s auth-anonymous=1",
-        *(
-            f"module-null-sink sink_name={name} rate=48000 channels=1 norewinds=1"
-            for name in ("other", "mic")
-        ),
-    ]
-    server = running(
-        Process(
-            [program("pulseaudio"), *flags.split(), *(f"--load={module}" for module in modules)],
-            tmp_path / "pulse.log",
-            env=env,
-        )
-    )
-    server.env, server.run = env, partial(subprocess.run, env=env, capture_output=True)
-    until(
-        lambda: b"mic.monitor" in server.run([program("pactl"), "list", "short", "sources"]).stdout
-    )
-    return server
+    return running(Pulse(tmp_path))
 
 
 def test_a_recording_played_into_a_microphone_is_named_on_mqtt(tmp_path, pulse, station, heard):
@@ -113,7 +85,9 @@ def test_a_microphone_that_is_late_dead_hung_or_removed(pulse, station, heard, t
     pulse.send(signal.SIGCONT)
     until(lambda: heard.state()["state"] == "listening")
     pulse.run(["pactl", "unload-module", "2"], check=True)  # PulseAudio moves the stream to `other`
-    until(lambda: "cannot open" in (heard.state()["problem"] or "") or heard.state()["restarts"] > 6)
+    until(
+        lambda: "cannot open" in (heard.state()["problem"] or "") or heard.state()["restarts"] > 6
+    )
     assert heard.state()["state"] == "down"
     assert daemon.stop(signal.SIGINT) == 0
     summaries = until(lambda: heard.texts("/status")[-1] == "offline" and heard.on("/summary"))
@@ -166,13 +140,8 @@ def test_a_camera_that_freezes_dies_and_returns_at_another_rate(tmp_path, statio
     first = camera("a", "Cisticola juncidis")
     camera("b", "Streptopelia decaocto")
     daemon = station(
-        *configured(
-            tmp_path,
-            sources=[
-                f"rtsp://admin:hunter2@127.0.0.1:{port}/{path}?token=hunter2" for path in "ab"
-            ],
-            log_format="json",
-        )
+        *configured(tmp_path, log_format="json"),
+        *(f"--source=rtsp://admin:hunter2@127.0.0.1:{port}/{path}?token=hunter2" for path in "ab"),
     )
     until(lambda: species(heard, "/stream") and species(heard, "/stream-2"))
     first.send(signal.SIGSTOP)
@@ -186,6 +155,7 @@ def test_a_camera_that_freezes_dies_and_returns_at_another_rate(tmp_path, statio
     camera("a", "Tringa nebularia", "-ar 32000 -ac 2")
     until(lambda: "Tringa nebularia" in species(heard, "/stream"))
     assert set(species(heard, "/stream-2")) == {"Streptopelia decaocto"}
+    arguments = Path(f"/proc/{daemon.process.pid}/cmdline").read_bytes()
     pages = [request(daemon.port, path)[1] for path in ("/api/stations", "/metrics")]
     assert daemon.stop() == 0
     assert any(
@@ -195,6 +165,7 @@ def test_a_camera_that_freezes_dies_and_returns_at_another_rate(tmp_path, statio
     )
     everything = [
         daemon.output,
+        arguments,
         pages,
         [each.payload for each in heard.messages],
         (tmp_path / "data/songpost.db").read_bytes(),

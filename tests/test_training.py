@@ -277,7 +277,7 @@ def test_two_ranks_train_one_network(data, tmp_path):
 
 def test_the_sheet_and_an_ablation(data, tmp_path):
     assert (
-        "drew 16 pictures"
+        "drew 17 pictures"
         in songpost(
             "augmentations",
             "lasseck-m1",

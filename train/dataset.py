@@ -4,10 +4,13 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Literal
+
+from dateutil import parser
 
 from monitor.audio.decode import AudioFile
 from monitor.audio.files import find_recordings
@@ -88,6 +91,31 @@ def _place(row: Row) -> Place | None:
     return Place(latitude, longitude, row.number("elevation_m", "elevation"))
 
 
+def _date(row: Row) -> str:
+    """In ISO form where that is certain. Any other text still tells one day from another."""
+    text = row.text("date")
+    if not text or re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        return text
+    if re.fullmatch(r"[2-6]\d{4}", text):  # a spreadsheet's count of days
+        return str(date(1899, 12, 30) + timedelta(int(text)))
+    with suppress(ValueError, OverflowError):
+        orders = (False,) if re.match(r"\d{4}", text) else (False, True)
+        if len(days := {parser.parse(text, dayfirst=first).date() for first in orders}) == 1:
+            return str(days.pop())
+    log.warning(
+        "%s", row.error(f"the date {text!r} is unclear, so it is not used; write YYYY-MM-DD")
+    )
+    return text
+
+
+def _time(row: Row) -> str:
+    text = row.text("time")
+    with suppress(ValueError, OverflowError):
+        if ":" in text and not re.fullmatch(r"\d?\d:\d\d", text):
+            return f"{parser.parse(text):%H:%M}"
+    return text
+
+
 def _from_row(row: Row, birds: bool) -> Recording:
     folder, name = row.path.parent, row.text(*FILE)
     path = listed_path(row, name, folder)
@@ -110,8 +138,8 @@ def _from_row(row: Row, birds: bool) -> Recording:
         recordist=recordist,
         licence=licence,
         place=_place(row),
-        date=row.text("date"),
-        time=row.text("time"),
+        date=_date(row),
+        time=_time(row),
     )
 
 

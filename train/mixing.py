@@ -172,7 +172,9 @@ class Mixer:
 
     def draw(self, count: int, rng: np.random.Generator) -> Draw:
         config = self._config
-        durations = self._window_size + rng.integers(-self._jitter, self._jitter + 1, count)
+        durations = self._window_size + np.rint(rng.uniform(-1, 1, count) * self._jitter).astype(
+            int
+        )
         short = rng.random(count) < config.short_probability
         sizes = (np.where(short, rng.uniform(0.15, 1, count), 1) * durations).astype(np.int64)
         outputs = {"species": self._species, "gate": 1, "speech": 1}
@@ -182,7 +184,8 @@ class Mixer:
             ),
             durations=durations,
             sizes=sizes,
-            shifts=rng.integers(sizes) * (rng.random(count) < config.shift_probability),
+            shifts=(rng.random(count) * sizes).astype(int)
+            * (rng.random(count) < config.shift_probability),
             targets={role: np.zeros((count, width), np.float32) for role, width in outputs.items()},
         )
         for row in range(count):

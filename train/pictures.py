@@ -16,7 +16,7 @@ from train.recipe import MemberRecipe
 from train.run import Run
 from train.warping import Warping
 
-SHEET_COLUMNS = 4
+SHEET_COLUMNS, SEEDS_TRIED = 4, 8
 NOT_AUGMENTATION = {
     "foreground",
     "levelling",
@@ -98,21 +98,30 @@ def draw_sheet(run: Run, member: MemberRecipe, path: Path, seed: int) -> list[st
     variants = list(_variants(member))
     rows = -(-len(variants) // SHEET_COLUMNS)
     figure = Figure(figsize=(3.4 * SHEET_COLUMNS, 2.6 * rows), layout="constrained")
-    for place, (title, variant) in enumerate(variants, 1):
-        batches = Batches(run, variant, np.ones(len(run.columns), bool), torch.device("cpu"))
-        axes = figure.add_subplot(
-            rows,
-            SHEET_COLUMNS,
-            place,
-            title=title.removesuffix("_probability").replace("_", " "),
-            xticks=[],
-            yticks=[],
-        )
+    everything, cpu = np.ones(len(run.columns), bool), torch.device("cpu")
+    plain, audio = Batches(run, variants[0][1], everything, cpu), run.audio(member)
+    # Every variant draws the same recording from the same seed. It should have calls to show.
+    seeds = range(seed * SEEDS_TRIED, (seed + 1) * SEEDS_TRIED)
+    seed = max(
+        seeds,
+        key=lambda own: min(
+            len(audio.elements(plain.draw(1, np.random.default_rng(own)).foregrounds[0] or 0)), 20
+        ),
+    )
+    pictures = [
+        Batches(run, variant, everything, cpu).make(1, np.random.default_rng(seed)).inputs[0][0]
+        for _, variant in variants
+    ]
+    for place, ((title, _), picture) in enumerate(zip(variants, pictures, strict=True), 1):
+        title = title.removesuffix("_probability").removesuffix("_s").replace("_", " ")
+        axes = figure.add_subplot(rows, SHEET_COLUMNS, place, title=title, xticks=[], yticks=[])
         axes.imshow(
-            batches.make(2, np.random.default_rng(seed)).inputs[0][0],
+            picture,
             origin="lower",
             aspect="auto",
             cmap="magma",
+            vmin=float(pictures[0].min()),
+            vmax=float(pictures[0].max()),
         )
     figure.savefig(path, dpi=90)
     return [title for title, _ in variants]

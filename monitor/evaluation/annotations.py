@@ -160,6 +160,8 @@ def _audacity(path: Path, text: str) -> Table:
 
 def read_label_table(path: Path) -> Table:
     text = read_text(path)
+    if not text.strip() and path.suffix.lower() == ".csv":  # Audacity's labels may well be empty
+        raise UsageError(f"{path} is empty; export it again")
     return parse_table(path, text, _is_header) or _audacity(path, text)
 
 

@@ -43,6 +43,10 @@ class Truth:
         self._has_birds = not annotations.labels_are_sounds or any(
             c is not None for c in self._columns.values()
         )
+        unnamed = sum(
+            not event.name and bool(event.span_s) for own in self.by_file.values() for event in own
+        )
+        self.unknown += Counter({"(no name)": unnamed})
         for name, count in counts.items():
             if self._columns[name] is None and self._has_birds:
                 self.unknown[self.meanings[name]] += count

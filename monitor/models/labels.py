@@ -50,9 +50,9 @@ class Names:
                 return column
         return None
 
-    def hint(self, name: str) -> str:
+    def hint(self, name: str, likeness: float = 0.84) -> str:
         """A clause that names the label of which this looks like a misspelling, or nothing."""
-        return suggestion(tidy(name.partition("_")[0]), self._spelt, 0.86)
+        return suggestion(tidy(name.partition("_")[0]), self._spelt, likeness)
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,5 @@
 """Where a command's data goes: standard output, a file, or a table a recording in a folder."""
 
-import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -19,8 +18,6 @@ from monitor.outputs.tables import SUFFIXES, Format, write_reports
 @contextmanager
 def opened(path: Path | None) -> Iterator[TextIO]:
     if path is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
         return
     if path.suffix.lower() in AUDIO_SUFFIXES:

@@ -19,19 +19,21 @@ from monitor.settings import Settings
 log = logging.getLogger(__name__)
 
 WHOLE_YEAR = -1
+SLIP_LIKENESS = 0.9  # about one letter; Corvus cornix and Corvus corax are 0.88 alike
+MOST_CHECKED = 50  # more unknown names mean a list made for another model
 
 
 def _columns(names: Names, given: list[str], path: Path) -> dict[int, str]:
     """A misspelling is an error. A species that the model lacks is only named: lists are shared."""
     found = {name: names.find(name) for name in given}
     unknown = [name for name, column in found.items() if column is None]
-    # A long list from elsewhere has real species whose names are near ours.
-    for name in unknown if len(unknown) <= 20 else ():
-        if hint := names.hint(name):
+    for name in unknown if len(unknown) <= MOST_CHECKED else ():
+        if hint := names.hint(name, SLIP_LIKENESS):
             raise UsageError(f"{path}: the model does not know {name!r}{hint}")
     if unknown:
-        more = f" and {len(unknown) - 5} more" if unknown[5:] else ""
-        log.warning("%s: the model does not know %s%s", path, "; ".join(unknown[:5]), more)
+        shown = ", ".join(f"{name!r}{names.hint(name)}" for name in unknown[:8])
+        more = f" and {len(unknown) - 8} more" if unknown[8:] else ""
+        log.warning("%s: the model does not know %s%s", path, shown, more)
     return {column: name for name, column in found.items() if column is not None}
 
 

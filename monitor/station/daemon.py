@@ -3,7 +3,7 @@
 import logging
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, tzinfo
 
 from monitor.dashboard.server import check_access, serve
@@ -32,7 +32,8 @@ def print_report(report: Report, zone: tzinfo) -> None:
         else datetime.now(zone)
     )
     for line in readable_lines(report, f"{when:%Y-%m-%d %H:%M:%S}  {report.source}"):
-        print(line, flush=True)
+        with suppress(OSError):  # a closed terminal or a full disk must not stop the listening
+            print(line, flush=True)
 
 
 def embedded_broker(settings: MqttSettings) -> Broker:
@@ -55,13 +56,14 @@ def assembled(
     make_sources: SourceMaker,
     on_report: Callable[[Report], None],
     make_broker: Callable[[MqttSettings], Broker] = find_broker,
+    clock: Clock | None = None,
 ) -> Iterator[Station]:
     """A station that is ready to run, and that SIGTERM or Ctrl-C will finish cleanly."""
     check_access(settings.dashboard)
     folder = settings.data_folder()
     with Store(folder) as store:
         analyser = Analyser(settings, live=True)
-        clock = Clock()
+        clock = clock or Clock()
         sources = make_sources(settings, analyser.layout, clock, store)
         station = Station(analyser, sources, store, make_broker(settings.mqtt), clock, on_report)
         log.info("station %s keeps its records in %s", settings.station, folder)

@@ -10,7 +10,7 @@ const shades = () => [[0, colour("wash")], [1, colour("moss")]];
 
 function chart(label, height, traces, layout, key = "Grey: the station was not listening.") {
   const node = h("div", { role: "img", "aria-label": label, style: `height: ${height}px` });
-  const axis = { fixedrange: true, automargin: true, zeroline: false, showgrid: false, gridcolor: colour("line"), ticklabelstandoff: 5 };
+  const axis = { fixedrange: true, automargin: true, zeroline: false, showgrid: false, gridcolor: colour("line"), ticks: "", ticklabelstandoff: 5 };
   const axes = Object.fromEntries(["xaxis", "yaxis", "yaxis2"].map((name) => [name, { ...axis, ...layout[name] }]));
   const look = {
     height, margin: { l: 4, r: 4, t: 22, b: 4 }, showlegend: false, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
@@ -39,19 +39,21 @@ export function dayChart(day, zone, most = 40) {
     text: rows.map((row) => row.by_hour.map((count, at) => `${inert(row.common_name)}: ${count} at ${day.hours[at].label}:00`)),
   };
   const sun = ["sunrise", "sunset"].filter((name) => day[name]);
-  const step = innerWidth < 700 ? 6 : 3;
+  const narrow = most <= 10 || innerWidth < 700;
+  const step = narrow ? 6 : 3;
+  const shortened = (name) => (narrow && name.length > 17 ? `…${name.slice(-16)}` : name.slice(0, 28));
   return chart("Detections of each species by hour", 70 + 24 * Math.max(rows.length, 2), [unheard, counts], {
-    ...behindAndInFront({ tickvals: counts.y, ticktext: rows.map((row) => inert(row.common_name.slice(0, 28))), tickfont: { color: colour("ink") }, range: [-0.5, Math.max(rows.length, 1) - 0.5] }),
+    ...behindAndInFront({ tickvals: counts.y, ticktext: rows.map((row) => inert(shortened(row.common_name))), tickfont: { color: colour("ink") }, range: [-0.5, Math.max(rows.length, 1) - 0.5] }),
     xaxis: { range: [0, x.length], tickvals: x.map((_, at) => at).filter((at) => at % step === 0), ticktext: day.hours.filter((_, at) => at % step === 0).map((hour) => `${hour.label}:00`), tickangle: 0 },
     shapes: sun.map((name) => ({ type: "line", x0: hoursIn(day[name]), x1: hoursIn(day[name]), y0: 0, y1: 1, yref: "paper", line: { color: colour("sun"), width: 2, dash: "dot" } })),
-    annotations: sun.map((name) => ({ x: hoursIn(day[name]), y: 1, yref: "paper", yanchor: "bottom", showarrow: false, text: `${step < 6 ? name : "☀"} ${clockTime(day[name], zone)}`, font: { color: colour("sun") } })),
+    annotations: sun.map((name) => ({ x: hoursIn(day[name]), y: 1, yref: "paper", yanchor: "bottom", showarrow: false, text: `${narrow ? "☀\uFE0E" : name} ${clockTime(day[name], zone)}`, font: { color: colour("sun") } })),
   });
 }
 
 function bars(label, x, rows, shares, names, xaxis, key) {
   const text = rows.map((row, at) => `${names[at]}: ${row.detections} in ${lasting(row.listened_s)} of listening`);
   const heard = { type: "bar", x, y: rows.map((row) => row.detections), yaxis: "y2", marker: { color: colour("moss"), line: { width: 0 } }, hovertext: text, hoverinfo: "text" };
-  return chart(label, 190, [outages(x, shares, text), heard], { ...behindAndInFront({ showgrid: true, rangemode: "tozero", tickformat: "d", nticks: 4 }), xaxis }, key);
+  return chart(label, 190, [outages(x, shares, text), heard], { ...behindAndInFront({ showgrid: true, rangemode: "tozero", tickmode: "auto", tickformat: "d", nticks: 4 }), xaxis }, key);
 }
 
 export const daysChart = (days, today) =>

@@ -1,0 +1,292 @@
+"""A station under strain. Each command prints what it measured."""
+
+import json
+import os
+import random
+import signal
+import socket
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import typer
+
+from benchmarks.support import RATE_HZ, SONGPOST, looped, memory_mb, sound
+from monitor.audio.decode import Block
+from monitor.audio.feeds import Feed
+from monitor.messages import unix_time
+from monitor.outputs.connection import Broker
+from monitor.outputs.outbox import Outbox
+from monitor.outputs.publisher import Publisher
+from monitor.outputs.store import Store, reader
+from monitor.settings import MqttSettings, Settings
+from monitor.station.clock import Clock
+from monitor.station.daemon import assembled
+from monitor.station.live import LiveSource
+from tests.support import Listener, Mosquitto, Process, Pulse, song, until, write
+from tests.toys import report
+
+app = typer.Typer()
+
+
+@contextmanager
+def scene():
+    """A scratch folder, and a way to start things that end with it."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+
+        def keep(thing):
+            stack.callback(getattr(thing, "kill", None) or thing.close)
+            return thing
+
+        yield Path(scratch), keep
+
+
+def station(folder, *arguments, **options):
+    return Process(
+        [
+            *SONGPOST,
+            "run",
+            "--station",
+            "garden",
+            "--port",
+            0,
+            "--data-dir",
+            folder / "data",
+            *arguments,
+        ],
+        folder / "station.log",
+        **options,
+    )
+
+
+class AudioClock(Clock):
+    """Time passes as fast as audio is heard."""
+
+    heard_s, began_s = 0.0, time.time()
+
+    def steady_s(self):
+        return self.heard_s
+
+    def wall_s(self):
+        return self.began_s + self.heard_s
+
+
+class Loop(Feed):
+    is_finite = True
+
+    def __init__(self, wave, days, clock):
+        self.wave, self.seconds, self.clock = (
+            wave[: len(wave) // RATE_HZ * RATE_HZ].reshape(-1, RATE_HZ, 1),
+            round(days * 86_400),
+            clock,
+        )
+
+    def blocks(self):
+        for second in range(self.seconds):
+            self.clock.heard_s += 1
+            yield Block(self.wave[second % len(self.wave)], RATE_HZ)
+
+
+@app.command()
+def week(days: float = 7):
+    """The Jura day, over and over, through a live source, the store, clips and a real broker."""
+    with scene() as (folder, keep):
+        broker, clock, readings = keep(Mosquitto(folder)), AudioClock(), {}
+        feed = Loop(sound("day"), days, clock)
+
+        def read_memory(each):
+            if each.offset_s % 3600 == 0 and each.offset_s:
+                readings[each.offset_s / 3600] = (
+                    psutil.Process().memory_info().rss - feed.wave.nbytes
+                ) / 1e6
+
+        settings = Settings(
+            mqtt={"url": broker.url},
+            dashboard={"port": 0},
+            clips={"quota_mb": 100},
+            data_dir=folder / "data",
+        )
+        began_s = time.monotonic()
+        with assembled(
+            settings,
+            lambda _, layout, *__: [LiveSource("mic", feed, layout, clock)],
+            read_memory,
+            clock=clock,
+        ) as running:
+            running.run()
+            totals = {
+                kind: round(seconds) for kind, seconds in running.channels[0].ledger.totals.items()
+            }
+            print(
+                f"{days:g} days in {time.monotonic() - began_s:.0f} s: {totals}, {running.channels[0].detections} detections, backlog {running.outbox.backlog}"
+            )
+        values = list(readings.values())
+        print(
+            f"memory after the first hour {values[0]:.0f} MB; lowest {min(values):.0f}, highest {max(values):.0f}, last {values[-1]:.0f}"
+        )
+        print("each twelfth hour:", [round(value) for value in values[::12]])
+
+
+@app.command()
+def kills(daemon: int = 100, broker: int = 50):
+    """`kill -9` at random, with deploy/'s own Mosquitto configuration."""
+    with scene() as (folder, keep):
+        server = keep(Mosquitto.deployed(folder))
+        heard = keep(Listener(server.port, "dashboard"))
+        source = write(folder / "a.wav", song()[: RATE_HZ * 9 // 2])
+        looped(song(), folder / "card", 300, 60)
+        running = keep(
+            station(
+                folder,
+                "--mqtt",
+                server.login("garden"),
+                "--source",
+                folder / "card",
+                "--source",
+                source,
+                "--workers",
+                1,
+            )
+        )
+        victims = [running] * daemon + [server] * broker
+        random.seed(0)
+        random.shuffle(victims)
+        for victim in victims:
+            starts = running.output.count("keeps its records")
+            time.sleep(random.uniform(0, 0.7))
+            victim.kill()
+            victim.start()
+            if victim is running:
+                until(lambda starts=starts: running.output.count("keeps its records") > starts)
+                time.sleep(random.choice([0, 1.2]))
+        time.sleep(5)
+        running.stop()
+        running.command = [*running.command[: running.command.index("--source") + 1], str(source)]
+        running.start()
+        running.process.wait(120)
+        time.sleep(3)
+        stored, bodies = (
+            dict(reader(folder / "data").execute("SELECT id, body FROM reports").fetchall()),
+            defaultdict(set),
+        )
+        for text in heard.texts("/detections"):
+            bodies[json.loads(text)["id"]].add(text)
+        places = [
+            (each["file"], each["offset_s"])
+            for each in map(json.loads, stored.values())
+            if each["source"] == "folder"
+        ]
+        print(
+            f"{len(stored)} stored, {len(stored.keys() - bodies.keys())} never arrived, {len(heard.texts('/detections')) - len(bodies)} arrived again"
+        )
+        print(
+            f"{sum(texts != {stored.get(key)} for key, texts in bodies.items())} ids stand for two reports; {len(places) - len(set(places))} intervals were stored twice"
+        )
+
+
+@app.command()
+def backlog(messages: int = 70_000):
+    """A long outage, emptied into Mosquitto with its default queue of 1,000."""
+    with scene() as (folder, keep), Store(folder / "data") as store:
+        outbox, broker = Outbox(store), keep(Mosquitto(folder))
+        heard = keep(Listener(broker.port, topic="songpost/+/+/detections"))
+        for number in range(messages):
+            outbox.add_report(report(number))
+            if number % 5000 == 0 or number == messages - 1:
+                outbox.commit()
+        began_s = time.monotonic()
+        Publisher(outbox, Broker.of(MqttSettings(url=broker.url)), "backlog").thread.start()
+        until(lambda: len(heard.messages) >= messages, messages / 100)
+        in_order = [int(each["id"], 16) for each in heard.on("/detections")] == list(
+            range(messages)
+        )
+        print(
+            f"{len(heard.messages)} arrived in {time.monotonic() - began_s:.0f} s, in order: {in_order}"
+        )
+
+
+def lateness_s(heard):
+    return [
+        message.arrived_s - unix_time(own["start"]) - own["duration_s"]
+        for message in heard.messages
+        if message.topic.endswith("/detections")
+        for own in [json.loads(message.payload)]
+    ]
+
+
+@app.command()
+def microphone(seconds: int = 60):
+    """One PortAudio source: a quiet night, then a bird, then a shutdown with everything hung."""
+    with scene() as (folder, keep):
+        pulse, broker = keep(Pulse(folder)), keep(Mosquitto(folder))
+        heard, mute = keep(Listener(broker.port)), keep(socket.create_server(("127.0.0.1", 0)))
+        night = write(folder / "night.wav", sound("day")[: (seconds + 10) * RATE_HZ])
+        running = keep(
+            station(folder, "--source", "mic:testmic", "--mqtt", broker.url, env=pulse.env)
+        )
+        player = keep(Process(["paplay", "-d", "mic", night], folder / "play.log", env=pulse.env))
+        time.sleep(10)
+        family = [parent := psutil.Process(running.process.pid), *parent.children(recursive=True)]
+        before_s = sum(sum(each.cpu_times()[:2]) for each in family)
+        time.sleep(seconds)
+        print(
+            f"quiet night: {(sum(sum(each.cpu_times()[:2]) for each in family) - before_s) / seconds:.2%} of a core"
+        )
+        player.process.wait()
+        pulse.run(["paplay", "-d", "mic", write(folder / "bird.wav", np.tile(song(), 4))])
+        time.sleep(5)
+        print(
+            f"memory of all processes: {sum(each.memory_info().rss for each in family) / 1e6:.0f} MB resident; reports arrive at most {max(lateness_s(heard)):.2f} s after their interval"
+        )
+        running.stop()
+        running.command += ["--source", f"rtsp://127.0.0.1:{mute.getsockname()[1]}/"]
+        for trouble in (signal.SIGSTOP, signal.SIGKILL):
+            pulse.send(signal.SIGCONT)
+            running.start()
+            time.sleep(6)
+            pulse.send(signal.SIGSTOP)
+            broker.send(trouble)
+            time.sleep(1)
+            began_s, status = time.monotonic(), running.stop()
+            print(
+                f"shutdown with two hung sources and the broker after {trouble.name}: {time.monotonic() - began_s:.1f} s, status {status}"
+            )
+
+
+@app.command()
+def crowd(sources: int = 64, seconds: int = 60):
+    """Many dawn choruses at their own pace, all with the same interval edges."""
+    with scene() as (folder, keep):
+        broker = keep(Mosquitto(folder))
+        heard, files = (
+            keep(Listener(broker.port)),
+            looped(sound("dawn"), folder / "in", sources, seconds),
+        )
+        os.sync()
+        running = keep(
+            station(
+                folder,
+                "--mqtt",
+                broker.url,
+                *(word for file in files for word in ("--source", file)),
+            )
+        )
+        time.sleep(seconds - 5)
+        memory = memory_mb(running.process.pid)
+        running.process.wait()
+        summaries, late_s = (
+            until(lambda: heard.texts("/status")[-1] == "offline" and heard.on("/summary")),
+            lateness_s(heard),
+        )
+        listened_s = sum(each["analysed_s"] + each["gated_s"] for each in summaries)
+        print(
+            f"{sources} sources in {memory:.0f} MB: listened to {listened_s:.0f} of {sources * seconds} s; 99 % of {len(late_s)} reports within {np.percentile(late_s, 99):.2f} s; clips dropped: {heard.on('/health')[-1]['clips_dropped']}"
+        )
+
+
+if __name__ == "__main__":
+    app()

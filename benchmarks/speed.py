@@ -1,0 +1,70 @@
+"""Songpost beside BirdNET 2.4: whole processes, from WAV files to a CSV, on the same cores."""
+
+import csv
+import statistics
+import tempfile
+from pathlib import Path
+
+import typer
+
+from benchmarks.support import SONGPOST, looped, peer, sound, timed
+
+FILE_S = 600
+
+
+def detections(table):
+    return {
+        (row["File"], row["Start (s)"], row["Scientific name"])
+        for row in csv.DictReader(table.read_text().splitlines())
+    }
+
+
+def compare(work, files, out, model, exhaustive):
+    audio_s, replay = (
+        len(files) * FILE_S,
+        [*SONGPOST, "replay", *files, "--model", model, "--format", "csv", "--output"],
+    )
+    theirs, ours = peer(out / "peer.csv", files), timed(*replay, out / "default.csv")
+    line = f"{work}: BirdNET {audio_s / theirs.wall_s:.0f}x real time in {theirs.memory_mb:.0f} MB; Songpost {audio_s / ours.wall_s:.0f}x in {ours.memory_mb:.0f} MB, ratio {theirs.wall_s / ours.wall_s:.2f}"
+    if exhaustive:
+        whole = timed(*replay, out / "exhaustive.csv", "--exhaustive")
+        found, reference = detections(out / "default.csv"), detections(out / "exhaustive.csv")
+        line += f"; --exhaustive ratio {theirs.wall_s / whole.wall_s:.2f}; of its {len(reference)} detections {len(found & reference)} kept, {len(found - reference)} added"
+    print(line, flush=True)
+
+
+def main(
+    hours: float = 3,
+    model: str = "starter",
+    work: list[str] = ("dawn", "day", "no-birds", "short"),
+    exhaustive: bool = True,
+):
+    for each in work:
+        with tempfile.TemporaryDirectory() as scratch:
+            out = Path(scratch)
+            if each == "short":
+                files = looped(sound("day")[24 * 480_000 :], out, 1, 10)  # six in the morning
+                runs = [
+                    (
+                        timed(*SONGPOST, "replay", *files, "--model", model).wall_s,
+                        peer(out / "peer.csv", files).wall_s,
+                    )
+                    for _ in range(7)
+                ]
+                print(
+                    "one 10 s file: Songpost {:.2f} s, BirdNET {:.2f} s".format(
+                        *map(statistics.median, zip(*runs, strict=True))
+                    )
+                )
+            else:
+                compare(
+                    each,
+                    looped(sound(each), out, round(hours * 3600 / FILE_S), FILE_S),
+                    out,
+                    model,
+                    exhaustive,
+                )
+
+
+if __name__ == "__main__":
+    typer.run(main)
