@@ -14,7 +14,7 @@ from monitor.outputs.cells import write_csv
 from monitor.outputs.clips import clip_path
 from monitor.outputs.records import Records
 
-STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0"
+STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 FIELDS = {
     "deployments": "deploymentID locationID locationName latitude longitude coordinateUncertainty deploymentStart "
     "deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth cameraTilt cameraHeading "
