@@ -108,6 +108,7 @@ def week(days: float = 7):
             mqtt={"url": broker.url},
             dashboard={"port": 0},
             clips={"quota_mb": 100},
+            min_confidence=0.4,  # low, to give the store and the clips plenty to do
             data_dir=folder / "data",
         )
         began_s = time.monotonic()

@@ -50,7 +50,7 @@ def test_windows_cover_the_audio_and_count_for_the_interval_of_their_centre(
     ]
     covered = np.zeros(size, bool)
     for interval in intervals:
-        assert interval.windows[grid]
+        assert interval.windows[grid] or covered.all()
         for begin, end in interval.windows[grid]:
             np.testing.assert_array_equal(interval.cut((begin, end)), ramp[begin:end])
             covered[begin:end] = True
@@ -103,6 +103,12 @@ def test_windows_and_channels_are_pooled_then_members_averaged_then_calibrated(t
     reports = analyse(stereo, 8000, Settings(model=model, min_confidence=0))
     assert confidences(reports) == [{"Eurasian Blackbird": expected[0], "Great Tit": expected[1]}]
     assert reports[0].members == ["short", "long"]
+
+
+def test_a_sliver_at_the_end_does_not_repeat_the_last_window(tmp_path):
+    model = bundle(tmp_path, [entry(tmp_path, "three", [1, 0], window_s=3)])
+    reports = analyse(hum(0.8, seconds=5.5), 8000, Settings(model=model))
+    assert [(each.members, len(each.detections)) for each in reports] == [(["three"], 1), ([], 0)]
 
 
 def test_a_member_has_no_vote_on_a_species_that_it_does_not_know(tmp_path):

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
+
 from monitor.errors import UsageError
 from monitor.messages import Detection, Report, utc_text
 from monitor.models.bundle import Bundle
@@ -133,7 +135,11 @@ class Analyser:
             presence=round(item.presence, 4),
             gated=item.gated,
             model=self.manifest.name,
-            members=[member.name for member in self.manifest.members[: len(item.votes)]],
+            members=[
+                member.name
+                for member, vote in zip(self.manifest.members, item.votes, strict=False)
+                if not np.isnan(vote).all()
+            ],
             replay=replay,
             detections=[
                 Detection(

@@ -12,7 +12,7 @@ from monitor.models.bundle import Entry, Exit
 from monitor.models.model import Model, logit, sigmoid
 from monitor.models.place import Place, context
 from monitor.pipeline.features import Features, signal_fault
-from monitor.pipeline.intervals import Interval, Layout, Span
+from monitor.pipeline.intervals import Interval, Layout
 
 
 @dataclass
@@ -63,23 +63,26 @@ class Cascade:
         self.model, self.layout, self._place = model, layout, place
         self.gate_threshold = model.manifest.gate_threshold
 
-    def pooled(
-        self, entry: Entry, batch: Sequence[Features], spans: Sequence[list[Span]] = ()
-    ) -> Floats:
-        """(intervals, outputs): one network's pooled scores, by default on its own grid."""
+    def _pooled(self, entry: Entry, batch: Sequence[Features], *, is_member: bool) -> Floats:
+        """(intervals, outputs): one network's pooled scores, NaN for an interval with no window."""
         grid = self.layout.grid(entry)
-        spans = spans or [features.interval.windows[grid] for features in batch]
-        windows = [
-            list(features.inputs(entry, own)) for features, own in zip(batch, spans, strict=True)
-        ]
+        windows = [list(each.inputs(entry, each.interval.windows[grid])) for each in batch]
         counts = [len(own) for own in windows]
+        outputs = len(self.model.manifest.labels) if is_member else 1
+        pooled = np.full((len(batch), outputs), np.nan, np.float32)
+        if not any(counts):
+            return pooled
         inputs = [np.stack([window for own in windows for window in own])]
         if entry.reads_context:
             inputs.append(
-                np.repeat([self._context(features.interval) for features in batch], counts, axis=0)
+                np.repeat([self._context(each.interval) for each in batch], counts, axis=0)
             )
-        scores = np.split(self.model.scores(entry, inputs), np.cumsum(counts)[:-1])
-        return np.stack([pool(own, entry.scoring.pooling) for own in scores])
+        scores = self.model.scores(entry, inputs)
+        scores = self.model.by_label(entry, scores) if is_member else scores
+        for row, own in enumerate(np.split(scores, np.cumsum(counts)[:-1])):
+            if len(own):
+                pooled[row] = pool(own, entry.scoring.pooling)
+        return pooled
 
     def _context(self, interval: Interval) -> Floats:
         when = None if interval.start_s is None else datetime.fromtimestamp(interval.start_s, UTC)
@@ -99,7 +102,10 @@ class Cascade:
         if not going:
             return
         gates = [
-            self.pooled(gate, [features for _, features in going])[:, 0] for gate in manifest.gates
+            np.nan_to_num(
+                self._pooled(gate, [each for _, each in going], is_member=False)[:, 0], nan=1
+            )
+            for gate in manifest.gates
         ]
         for (item, _), presence in zip(
             going, np.mean(gates or [np.ones(len(going), np.float32)], axis=0), strict=True
@@ -114,9 +120,7 @@ class Cascade:
         for member, point in zip(manifest.members, manifest.exits, strict=True):
             if not going:
                 return
-            votes = self.model.by_label(
-                member, self.pooled(member, [features for _, features in going])
-            )
+            votes = self._pooled(member, [features for _, features in going], is_member=True)
             staying = []
             for (item, features), vote in zip(going, votes, strict=True):
                 item.votes.append(vote)

@@ -43,7 +43,8 @@ class Layout:
     def windows(self, grid: Grid, index: int, rate_hz: int, end: int | None = None) -> list[Span]:
         """The windows whose centres lie in an interval, cut short at the capture's `end`.
 
-        The last interval also takes the windows that its audio would otherwise miss.
+        The last interval also takes the windows that its audio would otherwise miss. It has none
+        if it is so short that the previous interval's last window has heard all of it.
         """
         centre_s = min(grid.window_s, self.interval_s) / 2  # of the first window
 
@@ -61,7 +62,7 @@ class Layout:
         while final <= stop + grid.window_s / grid.hop_s and span(final)[1] < end:
             final += 1
         is_last = end <= round((index + 1) * self.interval_s * rate_hz)
-        numbers = range(min(first, final), final + 1 if is_last else min(stop, final + 1))
+        numbers = range(first, max(first + 1, final + 1 if is_last else min(stop, final + 1)))
         return [(begin, min(finish, end)) for begin, finish in map(span, numbers) if begin < end]
 
 
@@ -121,14 +122,8 @@ class Capture:
         layout, index = self._layout, self._index
         self._windows = {grid: layout.windows(grid, index, self.rate_hz) for grid in layout.grids}
         spans = self._windows.values()
-        # At the end of a capture, the window before the first may be all that is left.
-        behind = [
-            own[0][0] - math.ceil(g.hop_s * self.rate_hz) - 1
-            for g, own in self._windows.items()
-            if own[0][0] > self._edge(index) or g.window_s > g.hop_s
-        ]
         lead_in = self._edge(index) - round(layout.lead_in_s * self.rate_hz)
-        self._needs_from = max(0, min(lead_in, *behind, *(own[0][0] for own in spans)))
+        self._needs_from = max(0, min(lead_in, *(own[0][0] for own in spans)))
         # One sample more tells whether this interval is the last.
         self._needs_to = max(self._edge(index + 1) + 1, *(own[-1][1] for own in spans))
 

@@ -1,0 +1,160 @@
+"""A bundle beside BirdNET 2.4 on the corpus's test files, and the speech detector."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.support import RATE_HZ, SONGPOST, peer, timed
+from monitor.audio.decode import Block, read_audio
+from monitor.evaluation.annotations import read_annotations
+from monitor.models.bundle import STARTER, Bundle
+from monitor.models.model import Model
+from monitor.outputs.clips import SpeechCheck
+from monitor.pipeline.intervals import Grid, Layout, Origin
+from monitor.pipeline.recordings import cut
+from tests.support import BIRDNET, CORPUS, corpus_rows, write
+
+app = typer.Typer()
+SETS = {
+    "species": "species/test.csv",
+    "nips4b": "soundscapes/nips4b/annotations.csv",
+    "sapsucker": "soundscapes/sapsucker/annotations.csv",
+    "nonbird": "nonbird/test.csv",
+    "presence": "presence/test.csv",
+}
+SHOWN = (
+    "mrr",
+    "cmap",
+    "precision",
+    "recall",
+    "unlisted_birds_named",
+    "birdless_named",
+    "false_detections",
+    "calibration_error",
+    "gate_auc",
+    "shortcuts",
+)
+
+
+def evaluate(name, out, *more):
+    """BirdNET's table is made once, and kept in `out`."""
+    table = out / f"{name}.birdnet.csv"
+    if not table.exists():
+        peer(table, read_annotations(CORPUS / SETS[name]).recordings, threshold=0.0005)
+    command = [
+        *SONGPOST,
+        "evaluate",
+        CORPUS / SETS[name],
+        "--json",
+        "--birdnet",
+        table,
+        "--birdnet-confidence",
+        "0.5",
+        *more,
+    ]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+@app.command()
+def starter(out: Path, model: str = "starter", sets: list[str] = tuple(SETS)):
+    out.mkdir(exist_ok=True)
+    for name in sets:
+        result = evaluate(name, out, "--model", model, "--report", out / f"{name}.html")
+        (out / f"{name}.json").write_text(json.dumps(result))
+        for who, own in ((model, result), ("BirdNET", result["birdnet"])):
+            print(
+                name, who, {key: own[key] for key in SHOWN if own.get(key) is not None}, flush=True
+            )
+
+
+@app.command()
+def imported(out: Path, timing: bool = True):
+    """BirdNET as a member, with its gate fitted on the Jura day, against BirdNET alone."""
+    bundle = out / "birdnet"
+    if not bundle.exists():
+        files = [next(BIRDNET.glob(pattern)) for pattern in ("*Model_FP32.tflite", "*Labels.txt")]
+        timed(
+            *SONGPOST,
+            "models",
+            "import",
+            files[0],
+            "--as",
+            "birdnet-2.4",
+            "--labels",
+            files[1],
+            "--out",
+            bundle,
+        )
+        timed(*SONGPOST, "models", "fit", bundle, CORPUS / "soundscapes/jura")
+        print("the gate opens from", Bundle.load(bundle).manifest.gate_threshold)
+        for name in ("sapsucker", "nips4b"):
+            result = evaluate(name, out, "--model", bundle)
+            print(
+                f"{name}: class-wise mAP {result['cmap']}, BirdNET alone {result['birdnet']['cmap']};",
+                result["shortcuts"],
+                flush=True,
+            )
+    if timing:
+        with tempfile.TemporaryDirectory() as scratch:
+            files = [
+                write(Path(scratch, f"{path.stem}.wav"), read_audio(path).samples)
+                for path in sorted(CORPUS.glob("soundscapes/sapsucker/*.opus"))
+            ]
+            replay = [*SONGPOST, "replay", *files, "--model", bundle, "--format", "csv"]
+            seconds = (
+                peer(Path(scratch, "peer.csv"), files).wall_s,
+                timed(*replay, "--exhaustive").wall_s,
+                timed(*replay).wall_s,
+            )
+            print(
+                "Sapsucker Woods: BirdNET alone {:.1f} s, --exhaustive {:.1f} s, with the gate {:.1f} s".format(
+                    *seconds
+                )
+            )
+
+
+@app.command()
+def speech():
+    """Clips of 7 s from the test recordings, alone and with test speech at the same RMS level."""
+    check, size, flagged = SpeechCheck(Model(Bundle.load(STARTER))), 7 * RATE_HZ, []
+    voices = [
+        read_audio(row["path"]).samples
+        for row in corpus_rows("nonbird/test.csv")
+        if row["label"] == "speech"
+    ]
+    for number, row in enumerate(corpus_rows("species/test.csv")):
+        bird, voice = (
+            np.resize(samples, (size, 1))
+            for samples in (read_audio(row["path"]).samples, voices[number % len(voices)])
+        )
+        voice *= bird.std() / voice.std()
+        clips = (bird, bird + voice, bird + voice * (np.arange(size) < 2 * RATE_HZ)[:, None])
+        flagged.append(
+            [
+                check.hears_speech(
+                    next(
+                        cut(
+                            [Block(clip, RATE_HZ)],
+                            Origin("", ""),
+                            Layout(7, frozenset([Grid(7, 7)])),
+                        )
+                    ),
+                    (0, size),
+                )
+                for clip in clips
+            ]
+        )
+    print(
+        "flagged: birds alone {:.1%}, with speech {:.1%}, with speech in the lead-in only {:.1%}".format(
+            *np.mean(flagged, axis=0)
+        )
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(app())
