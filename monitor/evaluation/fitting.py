@@ -17,7 +17,7 @@ from monitor.pipeline.cascade import Scored, average, calibrated_logits, may_lea
 log = logging.getLogger(__name__)
 
 FEWEST_DETECTIONS = 50  # with fewer, a share of them means nothing and no shortcut is taken
-PRECISION = 0.95  # of the detections at the default threshold
+PRECISION = 0.93  # of intervals, at the default threshold; about 0.9 of recordings
 GATE_LOSS = EXIT_LOSS = 0.005  # shares of the exhaustive detections; tighter than is promised,
 EXIT_GAIN = 0.01  # because other audio will differ from the audio that was fitted on
 MARGINS = np.arange(0.25, 8.01, 0.25)
