@@ -1,6 +1,7 @@
 """A bundle beside BirdNET 2.4 on the corpus's test files, and the speech detector."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from benchmarks.support import RATE_HZ, SONGPOST, peer, timed
 from monitor.audio.decode import Block, read_audio
 from monitor.evaluation.annotations import read_annotations
 from monitor.models.bundle import STARTER, Bundle
+from monitor.models.labels import canonical
 from monitor.models.model import Model
 from monitor.outputs.clips import SpeechCheck
 from monitor.pipeline.intervals import Grid, Layout, Origin
@@ -30,6 +32,7 @@ SETS = {
 SHOWN = (
     "mrr",
     "cmap",
+    "cmap_by_recording",
     "precision",
     "recall",
     "unlisted_birds_named",
@@ -45,7 +48,11 @@ def evaluate(name, out, *more):
     """BirdNET's table is made once, and kept in `out`."""
     table = out / f"{name}.birdnet.csv"
     if not table.exists():
-        peer(table, read_annotations(CORPUS / SETS[name]).recordings, threshold=0.0005)
+        recordings = read_annotations(CORPUS / SETS[name]).recordings
+        names = {event.name for events in recordings.values() for event in events}
+        names |= {label.scientific_name for label in Bundle.load(STARTER).manifest.labels}
+        os.environ["PEER_SPECIES"] = ";".join(names | set(map(canonical, names)))
+        peer(table, recordings)
     command = [
         *SONGPOST,
         "evaluate",

@@ -1,6 +1,7 @@
 """The peer: BirdNET 2.4 in a lean LiteRT loop, one process a core. It imports nothing of Songpost.
 
 Usage: peer.py MODEL_FOLDER OUT.csv THRESHOLD FILE...
+For the species in PEER_SPECIES, split by semicolons, it writes every score.
 """
 
 import csv
@@ -24,11 +25,15 @@ def model():
     interpreter = Interpreter(str(next(Path(FOLDER).glob("*Model_FP32.tflite"))), num_threads=1)
     interpreter.allocate_tensors()
     labels = next(Path(FOLDER).glob("*Labels.txt")).read_text(encoding="utf-8").splitlines()
-    return interpreter, interpreter.get_output_details()[0]["index"], labels
+    wanted = os.environ.get("PEER_SPECIES", "").casefold().split(";")
+    thresholds = [
+        0 if label.partition("_")[0].casefold() in wanted else float(THRESHOLD) for label in labels
+    ]
+    return interpreter, interpreter.get_output_details()[0]["index"], labels, np.array(thresholds)
 
 
 def analyse(name):
-    (interpreter, output, labels), rows = model(), []
+    (interpreter, output, labels, thresholds), rows = model(), []
     with soundfile.SoundFile(name) as file:
         for number, block in enumerate(file.blocks(3 * file.samplerate, dtype="float32")):
             wave = block if block.ndim == 1 else block.mean(axis=1)
@@ -37,13 +42,13 @@ def analyse(name):
             interpreter.set_tensor(0, np.pad(wave, (0, WINDOW - wave.size))[None])
             interpreter.invoke()
             scores = 1 / (1 + np.exp(-interpreter.get_tensor(output)[0]))
-            for column in np.flatnonzero(scores >= float(THRESHOLD)):
+            for column in np.flatnonzero(scores >= thresholds):
                 rows.append(
                     (
                         3 * number,
                         3 * number + 3,
                         *labels[column].split("_"),
-                        f"{scores[column]:.6f}",
+                        f"{scores[column]:.6g}",
                         name,
                     )
                 )

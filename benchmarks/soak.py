@@ -108,7 +108,6 @@ def week(days: float = 7):
             mqtt={"url": broker.url},
             dashboard={"port": 0},
             clips={"quota_mb": 100},
-            min_confidence=0.4,  # low, to give the store and the clips plenty to do
             data_dir=folder / "data",
         )
         began_s = time.monotonic()
@@ -139,7 +138,7 @@ def kills(daemon: int = 100, broker: int = 50):
         server = keep(Mosquitto.deployed(folder))
         heard = keep(Listener(server.port, "dashboard"))
         source = write(folder / "a.wav", song()[: RATE_HZ * 9 // 2])
-        looped(song(), folder / "card", 300, 60)
+        looped(song(), folder / "card", 400, 40)
         running = keep(
             station(
                 folder,

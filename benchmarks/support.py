@@ -82,7 +82,7 @@ def looped(wave, folder, files, each_s):
     return [
         write(
             folder / f"{number:05}.wav",
-            wave.take(np.arange(number * size, (number + 1) * size), mode="wrap"),
+            wave[np.arange(number * size, (number + 1) * size) % len(wave)],
         )
         for number in range(files)
     ]

@@ -52,6 +52,7 @@ def test_small_cases_worked_out():
         [0.65, 0.85], abs=2e-4
     )
     assert threshold_for(scores, ~truth, 0.9) > 0.95
+    assert threshold_for(scores / 9, ~truth, 0.9, usual=0.75) == 0.75
     assert calibration_error(scores, truth) == pytest.approx((0.05 + 0.15 + 0.75 + 2 * 0.135) / 5)
 
 

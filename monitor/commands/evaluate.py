@@ -97,7 +97,7 @@ def evaluate(
         "model": analyser.manifest.name,
         "min_confidence": analyser.selection.min_confidence,
         "target_precision": precision,
-        **ours.result(precision),
+        **ours.result(precision, analyser.selection.min_confidence),
         "shortcuts": shortcuts(
             ours, reference, [member.name for member in analyser.manifest.members]
         ),
@@ -110,8 +110,8 @@ def evaluate(
             for own in (truth, Truth(marked, own_labels(theirs, truth), meanings))
         )
         result |= {
-            "birdnet": peer.result(precision),
-            "birdnet_all_species": whole.result(precision),
+            "birdnet": peer.result(precision, birdnet_confidence),
+            "birdnet_all_species": whole.result(precision, birdnet_confidence),
         }
     if as_json:
         print(json.dumps(result, indent=1))

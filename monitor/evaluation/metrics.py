@@ -122,7 +122,7 @@ class Metrics:
         """Each recording's species are ranked by the mean of their scores to this power."""
         return self._mrr(self.outcome.foreground, power)(np.ones(len(self.outcome.grid.files)))
 
-    def species(self, precision: float) -> list[dict[str, Any]]:
+    def species(self, precision: float, usual: float) -> list[dict[str, Any]]:
         rows = []
         for at in np.flatnonzero((self.present | self.reported).any(axis=0)).tolist():
             reported, present, expected = (
@@ -138,12 +138,13 @@ class Metrics:
                     "recall": rounded(reported[expected].mean()) if expected.any() else None,
                     "average_precision": curve and rounded(curve.average_precision()),
                     "auc": curve and rounded(curve.area_under_roc()),
-                    "threshold": threshold_for(self.scores[:, at], present, precision),
+                    "threshold": threshold_for(self.scores[:, at], present, precision, usual),
                 }
             )
         return rows
 
-    def result(self, precision: float) -> dict[str, Any]:
+    def result(self, precision: float, usual: float) -> dict[str, Any]:
+        """`precision` is the goal of each species' threshold, and `usual` the one in force."""
         outcome, figures = self.outcome, self.figures()
         count = len(outcome.grid.files)
         draws = (
@@ -175,7 +176,7 @@ class Metrics:
                 )
             ),
             "confidence_intervals": ranges,
-            "species": self.species(precision),
+            "species": self.species(precision, usual),
             "unknown_species": dict(outcome.truth.unknown.most_common()),
         }
 

@@ -66,10 +66,13 @@ def calibration_error(confidence: Floats, right: Bools) -> float:
     return sum(gaps) / len(confidence) if gaps else float("nan")
 
 
-def threshold_for(scores: Floats, truth: Bools, precision: float) -> float:
-    """The lowest threshold at which that share is right; else one just above every score."""
+def threshold_for(scores: Floats, truth: Bools, precision: float, usual: float = 0) -> float:
+    """The lowest threshold at which that share is right.
+
+    Where there is none, one that is above every score and no lower than the usual one.
+    """
     curve = Curve(scores, truth)
     reaching = curve.thresholds[(curve.points()[0] >= precision) & (curve.thresholds > 0)]
     if reaching.size:
         return max(float(np.floor(reaching[-1] * 1e4 - 0.5)) / 1e4, 1e-4)
-    return min(float(np.floor(scores.max(initial=0) * 100) + 1) / 100, 1.0)
+    return min(max(float(np.floor(scores.max(initial=0) * 100) + 1) / 100, usual), 1.0)
