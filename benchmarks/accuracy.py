@@ -52,7 +52,15 @@ def evaluate(name, out, *more):
         names = {event.name for events in recordings.values() for event in events}
         names |= {label.scientific_name for label in Bundle.load(STARTER).manifest.labels}
         os.environ["PEER_SPECIES"] = ";".join(names | set(map(canonical, names)))
-        peer(table, recordings)
+        with tempfile.TemporaryDirectory() as scratch:
+            if "soundscapes" in SETS[name]:  # Opus decoders differ, and a rare species' AP shows it
+                recordings = [
+                    write(
+                        Path(scratch, f"{path.stem}.wav"), read_audio(path).samples, subtype="FLOAT"
+                    )
+                    for path in recordings
+                ]
+            peer(table, recordings)
     command = [
         *SONGPOST,
         "evaluate",

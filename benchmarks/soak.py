@@ -26,6 +26,7 @@ from monitor.outputs.store import Store, reader
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
 from monitor.station.daemon import assembled
+from monitor.station.folder import FINAL_S
 from monitor.station.live import LiveSource
 from tests.support import Listener, Mosquitto, Process, Pulse, song, until, write
 from tests.toys import report
@@ -139,6 +140,7 @@ def kills(daemon: int = 100, broker: int = 50):
         heard = keep(Listener(server.port, "dashboard"))
         source = write(folder / "a.wav", song()[: RATE_HZ * 9 // 2])
         looped(song(), folder / "card", 400, 40)
+        time.sleep(FINAL_S)  # so that each short life of the daemon takes the files for finished
         running = keep(
             station(
                 folder,
@@ -162,7 +164,7 @@ def kills(daemon: int = 100, broker: int = 50):
             victim.start()
             if victim is running:
                 until(lambda starts=starts: running.output.count("keeps its records") > starts)
-                time.sleep(random.choice([0, 1.2]))
+                time.sleep(random.uniform(0.2, 0.8))
         time.sleep(5)
         running.stop()
         running.command = [*running.command[: running.command.index("--source") + 1], str(source)]

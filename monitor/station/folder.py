@@ -112,9 +112,13 @@ class FolderSource(Source):
             seen, since_s = self._unchanged.get(key, (stamp, now_s))
             waiting[key] = stamp, since_s if seen == stamp else now_s
             quiet_s = now_s - waiting[key][1]
-            is_final = quiet_s > FINAL_S or (
-                quiet_s > SETTLE_S and time.time() - status.st_mtime > FINAL_S
+            # A copy may carry an old time of modification while it is still being written.
+            is_old = (
+                time.time()
+                - (status.st_mtime if quiet_s > SETTLE_S else max(status.st_mtime, status.st_ctime))
+                > FINAL_S
             )
+            is_final = quiet_s > FINAL_S or is_old
             if is_final or (quiet_s > SETTLE_S and old.size != status.st_size):
                 done_s = (
                     old.done_s if status.st_size >= old.size else 0

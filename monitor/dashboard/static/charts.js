@@ -41,7 +41,7 @@ export function dayChart(day, zone, most = 40) {
   const sun = ["sunrise", "sunset"].filter((name) => day[name]);
   const narrow = most <= 10 || innerWidth < 700;
   const step = narrow ? 6 : 3;
-  const shortened = (name) => (narrow && name.length > 17 ? `…${name.slice(-16)}` : name.slice(0, 28));
+  const shortened = (name) => (narrow && name.length > 19 ? name.replace(/^\S+ /, "") : name).slice(0, 28);
   return chart("Detections of each species by hour", 70 + 24 * Math.max(rows.length, 2), [unheard, counts], {
     ...behindAndInFront({ tickvals: counts.y, ticktext: rows.map((row) => inert(shortened(row.common_name))), tickfont: { color: colour("ink") }, range: [-0.5, Math.max(rows.length, 1) - 0.5] }),
     xaxis: { range: [0, x.length], tickvals: x.map((_, at) => at).filter((at) => at % step === 0), ticktext: day.hours.filter((_, at) => at % step === 0).map((hour) => `${hour.label}:00`), tickangle: 0 },
