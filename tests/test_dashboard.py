@@ -246,7 +246,7 @@ def test_a_fleet_is_stored_once_across_rubbish_and_restarts_and_names_stay_text(
 
 def test_a_bird_appears_plays_is_reviewed_and_the_next_report_obeys(tmp_path, station, page):
     (tmp_path / "card").mkdir()
-    daemon = station("--source", tmp_path / "card", "--min-confidence", 0.3)
+    daemon = station("--source", tmp_path / "card", "--exhaustive")
     until(lambda: "folder: listening" in daemon.output)
     page.goto(f"http://127.0.0.1:{daemon.port}/")
     expect(page.locator(".empty")).to_contain_text("Nothing yet")

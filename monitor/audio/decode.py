@@ -10,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from monitor.audio.riff import read_riff
+from monitor.audio.riff import Riff, read_riff
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 RATE_RANGE_HZ = (4_000, 800_000)
 FILE_BLOCK_S = 1.0
 GAP_S = 0.5  # a smaller jump in the timestamps is jitter
-WAV_OPTIONS = {"max_size": str(1 << 18), "max_probe_packets": "1", "probesize": "32"}
+WAV_PACKET_BYTES = (1 << 14, 1 << 18)
 
 
 class Block(NamedTuple):
@@ -61,7 +61,9 @@ def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
             if frame.time is not None:
                 late_s = 0 if due_s is None else frame.time - due_s
                 missing_s = max(late_s, 1e-3) if missing_s or late_s > GAP_S else 0
-                due_s = frame.time + len(samples) / frame.sample_rate
+                due_s = frame.time
+            if due_s is not None:  # frames beside damage may have no timestamp
+                due_s += len(samples) / frame.sample_rate
             if parts and (missing_s or shape != (frame.sample_rate, samples.shape[1])):
                 yield Block(np.concatenate(parts), shape[0], gap_s)
                 parts, size = [], 0
@@ -78,6 +80,17 @@ def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
         yield Block(np.concatenate(parts), shape[0], gap_s)
 
 
+def _wav_options(path: Path, riff: Riff) -> dict[str, str]:
+    # Large packets are cheap to decode, but opening searches all of the first for other codecs.
+    packet_bytes = min(max(path.stat().st_size // 32, WAV_PACKET_BYTES[0]), WAV_PACKET_BYTES[1])
+    return {
+        "max_size": str(packet_bytes),
+        "max_probe_packets": "1",
+        "probesize": "32",
+        "ignore_length": str(int(riff.understated)),
+    }
+
+
 class AudioFile:
     """An open recording, decoded piece by piece in constant memory."""
 
@@ -85,11 +98,7 @@ class AudioFile:
         self.path = path
         try:
             self.riff = read_riff(path)
-            options = (
-                {**WAV_OPTIONS, "ignore_length": str(int(self.riff.understated))}
-                if self.riff
-                else {}
-            )
+            options = _wav_options(path, self.riff) if self.riff else {}
             self._container = av.open(
                 f"file:{path}",
                 format="wav" if self.riff else None,

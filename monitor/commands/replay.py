@@ -114,7 +114,8 @@ def replay(
         from monitor.outputs.spool import Spool
 
         spool = Spool(target, names, job.analyser.revision)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         with ExitStack() as stack:
             reports = _resumed(job, spool) if spool else job.reports(names)
