@@ -53,14 +53,12 @@ def evaluate(name, out, *more):
         names |= {label.scientific_name for label in Bundle.load(STARTER).manifest.labels}
         os.environ["PEER_SPECIES"] = ";".join(names | set(map(canonical, names)))
         with tempfile.TemporaryDirectory() as scratch:
-            if "soundscapes" in SETS[name]:  # Opus decoders differ, and a rare species' AP shows it
-                recordings = [
-                    write(
-                        Path(scratch, f"{path.stem}.wav"), read_audio(path).samples, subtype="FLOAT"
-                    )
-                    for path in recordings
-                ]
-            peer(table, recordings)
+            # Opus decoders differ enough to move a rare species' AP, so both get the same samples.
+            copies = [
+                write(Path(scratch, f"{path.stem}.wav"), read_audio(path).samples, subtype="FLOAT")
+                for path in recordings
+            ]
+            peer(table, copies)
     command = [
         *SONGPOST,
         "evaluate",
