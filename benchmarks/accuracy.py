@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.support import RATE_HZ, SONGPOST, peer, timed
+from benchmarks.support import RATE_HZ, peer, timed
 from monitor.audio.decode import Block, read_audio
 from monitor.evaluation.annotations import read_annotations
 from monitor.models.bundle import STARTER, Bundle
@@ -19,7 +19,7 @@ from monitor.models.model import Model
 from monitor.outputs.clips import SpeechCheck
 from monitor.pipeline.intervals import Grid, Layout, Origin
 from monitor.pipeline.recordings import cut
-from tests.support import BIRDNET, CORPUS, corpus_rows, write
+from tests.support import BIRDNET, CORPUS, SONGPOST, corpus_rows, write
 
 app = typer.Typer()
 SETS = {

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import soundfile
 
-from benchmarks.support import RATE_HZ, SONGPOST, looped, sound, timed
+from benchmarks.support import RATE_HZ, looped, sound, timed
+from tests.support import SONGPOST
 
 
 def replay(path):

@@ -9,11 +9,11 @@ import numpy as np
 import typer
 
 from benchmarks.soak import scene
-from benchmarks.support import SONGPOST, timed
+from benchmarks.support import timed
 from monitor.models.bundle import STARTER, Bundle
 from monitor.outputs import history
 from monitor.outputs.store import Store, reader
-from tests.support import Listener, Mosquitto, Process, free_port, request, until
+from tests.support import SONGPOST, Listener, Mosquitto, Process, free_port, request, until
 from tests.toys import report, summary
 
 app = typer.Typer()

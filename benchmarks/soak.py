@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.support import RATE_HZ, SONGPOST, looped, memory_mb, sound
+from benchmarks.support import RATE_HZ, looped, memory_mb, sound
 from monitor.audio.decode import Block
 from monitor.audio.feeds import Feed
 from monitor.messages import unix_time
@@ -28,7 +28,7 @@ from monitor.station.clock import Clock
 from monitor.station.daemon import assembled
 from monitor.station.folder import FINAL_S
 from monitor.station.live import LiveSource
-from tests.support import Listener, Mosquitto, Process, Pulse, song, until, write
+from tests.support import SONGPOST, Listener, Mosquitto, Process, Pulse, song, until, write
 from tests.toys import report
 
 app = typer.Typer()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.support import SONGPOST, looped, peer, sound, timed
+from benchmarks.support import looped, peer, sound, timed
+from tests.support import SONGPOST
 
 FILE_S = 600
 

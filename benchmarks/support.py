@@ -16,7 +16,6 @@ from monitor.audio.decode import read_audio
 from tests.support import BIRDNET, CORPUS, corpus_rows, write
 
 RATE_HZ = 48_000
-SONGPOST = [str(Path(sys.executable).with_name("songpost"))]
 NO_BIRDS = {"rain", "wind", "crickets", "thunderstorm"}
 
 

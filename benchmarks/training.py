@@ -2,10 +2,12 @@
 
 import tempfile
 import time
+from collections import deque
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-import torch
 import typer
 from PIL import Image, ImageEnhance
 
@@ -70,19 +72,22 @@ def main(
     with tempfile.TemporaryDirectory() as scratch, joined("auto") as rank:
         run, member = Run(Path(scratch), plan), loaded.members[-1]
         trainer = Trainer(run, member, rank)
-        ready = list(trainer.upcoming(steps + 1))  # also fills the cache
+        settling = trainer.drawers + 1  # batches that may be drawn before the clock starts
+        last = settling + steps
 
-        def rate(batches):
-            began_s = time.perf_counter()
-            torch.stack([trainer.take_step(batch) for batch in batches]).sum().item()
-            trainer.step = 0
-            return steps * batch_size / (time.perf_counter() - began_s)
+        def rate(batches, take):
+            trainer.step, times_s = 0, []
+            for number, batch in enumerate(batches(), 1):
+                value = take(batch)
+                if number in (settling, last):
+                    value.sum().item()  # waits for the device
+                    times_s.append(time.perf_counter())
+            return steps * batch_size / (times_s[1] - times_s[0])
 
-        rate(ready[:1])
-        bare, whole = rate(ready[1:]), rate(trainer.upcoming(steps))
-        began_s = time.perf_counter()
-        sum(batch.inputs[0].sum().item() for batch in trainer.upcoming(steps))
-        alone = steps * batch_size / (time.perf_counter() - began_s)
+        fresh = partial(trainer.upcoming, last)
+        ready = deque(fresh(), maxlen=8)  # also fills the cache
+        bare = rate(lambda: islice(cycle(ready), last), trainer.take_step)
+        whole, alone = rate(fresh, trainer.take_step), rate(fresh, lambda batch: batch.inputs[0])
         print(
             f"{member.name} on {rank.device}, samples a second: {bare:.2f} on ready tensors, {whole:.2f} augmented (a step takes {bare / whole:.2f} times as long); augmentation alone {alone:.0f}"
         )

@@ -17,7 +17,7 @@ from export.rounding import round_weights
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
 from monitor.models.bundle import Entry, Graph
-from monitor.models.sessions import CPU, OnnxSession
+from monitor.models.sessions import OnnxSession
 from train.batches import Batches
 from train.optimiser import activate
 from train.recipe import MemberRecipe
@@ -61,7 +61,7 @@ def _pictures(trained: Trained, count: int, seed: int) -> list[Floats]:
 
 def _errors(member: MemberRecipe, expected: Floats, path: Path, inputs: Sequence[Floats]) -> Floats:
     """(windows,): the largest difference from torch's scores."""
-    logits = OnnxSession(path.parent, Graph(name=path.name, file=path.name), CPU).run(inputs)
+    logits = OnnxSession(path.parent, Graph(name=path.name, file=path.name)).run(inputs)
     scores = activate(member.optimiser, torch.from_numpy(logits)).numpy()
     return np.asarray(np.nan_to_num(np.abs(scores - expected), nan=1).max(axis=1))
 

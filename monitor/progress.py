@@ -3,17 +3,20 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from monitor.audio.decode import AudioFile
+from monitor.audio.files import file_size
 from monitor.pipeline.intervals import Interval
 
 log = logging.getLogger(__name__)
 
 LINE_EVERY_S = 10
+T = TypeVar("T")
 
 
 class FileProgress:
@@ -22,15 +25,18 @@ class FileProgress:
     def __init__(self, names: list[str]) -> None:
         self._before: dict[Path, tuple[int, int]] = {}  # the bytes before each file, and its own
         self._total = 0
-        for path in map(Path, names):
-            size = path.stat().st_size if path.is_file() else 0
-            self._before[path], self._total = (self._total, size), self._total + size
+        for name in names:
+            size = file_size(name)
+            self._before[Path(name)], self._total = (self._total, size), self._total + size
         self._place, self._declared_s = (0, 0), 0.0
 
     def opened(self, file: AudioFile) -> None:
         self._place, self._declared_s = self._before[file.path], file.declared_s
 
-    def _share(self, interval: Interval) -> float:
+    def share_after(self, name: str) -> float:
+        return sum(self._before[Path(name)]) / max(self._total, 1)
+
+    def share_at(self, interval: Interval) -> float:
         within = (
             min(1, (interval.offset_s + interval.duration_s) / self._declared_s)
             if self._declared_s
@@ -38,12 +44,12 @@ class FileProgress:
         )
         return (self._place[0] + within * self._place[1]) / max(self._total, 1)
 
-    def following(self, intervals: Iterable[Interval]) -> Iterator[Interval]:
+    def following(self, items: Iterable[T], share_of: Callable[[T], float]) -> Iterator[T]:
         began_s = told_s = time.monotonic()
         with ExitStack() as stack:
             bar = None
-            for interval in intervals:
-                now_s, share = time.monotonic(), self._share(interval)
+            for item in items:
+                now_s, share = time.monotonic(), share_of(item)
                 if bar:
                     bar.update(bar.task_ids[0], completed=share)
                 elif now_s - began_s > 0.5 and sys.stderr.isatty():
@@ -64,4 +70,4 @@ class FileProgress:
                         timedelta(seconds=round((now_s - began_s) * (1 - share) / share)),
                     )
                     log.info("%.0f %% done, %s left", 100 * share, left)
-                yield interval
+                yield item

@@ -7,10 +7,15 @@ import pytest
 import torch
 from PIL import Image
 
+from monitor.audio.decode import Block
 from monitor.audio.samples import resample
 from monitor.models.frontend import FrontEnd, filterbank, lanczos, picture, power_spectrum
 from monitor.models.labels import Label
 from monitor.models.place import Place, context, part_of_day
+from monitor.pipeline.features import Features
+from monitor.pipeline.intervals import Grid, Layout, Origin, Window
+from monitor.pipeline.recordings import cut
+from monitor.pipeline.spectral import SpectralFeatures
 from tests.support import song, write
 from train import segmentation
 from train.batches import Batches
@@ -106,6 +111,21 @@ def test_the_daemons_features_equal_trainings(spec):
     )
     assert ours.shape == theirs.shape == spec.shape
     assert np.mean(np.abs(ours - theirs) > 0.002) < 0.001  # two near-equal peaks may swap
+
+
+@pytest.mark.parametrize(
+    "spec", [*sorted(SPECS, key=repr), FrontEnd(features="waveform", rate_hz=32_000)]
+)
+def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
+    monkeypatch.setattr("monitor.pipeline.spectral.GPU_BATCH_SIZE", 2)
+    grid, windows = Grid(spec.window_s, min(spec.window_s, 5)), []
+    for rate_hz, channel in ((48_000, None), (16_000, 1), (44_100, 0)):
+        wave = resample(np.resize(song(), 8 * 48_000), 48_000, rate_hz)
+        stereo = np.stack([wave, wave[::-1] + np.float32(0.1)], axis=1)
+        for interval in cut([Block(stereo, rate_hz)], Origin("", ""), Layout(5, frozenset([grid]))):
+            windows += [Window(interval, span, channel) for span in interval.windows[grid][-2:]]
+    ours, theirs = Features().inputs(spec, windows), SpectralFeatures(np).inputs(spec, windows)
+    assert np.mean(np.abs(ours - theirs) > 0.01, axis=tuple(range(1, ours.ndim))).max() < 0.005
 
 
 def test_dominant_frequencies_are_found_between_bins():
@@ -302,9 +322,9 @@ def test_shift_stretch_and_lost_treble():
 
 def test_colour_jitter_scales_brightness_or_contrast():
     bright, contrasted = warped(ROWS, brightness=0.3), warped(ROWS, contrast=0.3)
-    assert np.ptp(bright.mean(axis=(1, 2))) / ROWS.mean() == pytest.approx(0.6, abs=0.06)
+    assert np.ptp(bright.mean(axis=(1, 2))) / ROWS.mean() == pytest.approx(0.55, abs=0.05)
     np.testing.assert_allclose(contrasted.mean(axis=(1, 2)), ROWS.mean(), rtol=1e-4)
-    assert np.ptp(contrasted.std(axis=(1, 2))) / ROWS.std() == pytest.approx(0.6, abs=0.06)
+    assert np.ptp(contrasted.std(axis=(1, 2))) / ROWS.std() == pytest.approx(0.55, abs=0.05)
 
 
 @pytest.mark.parametrize("name", FILTERS)
@@ -367,7 +387,7 @@ def test_test_mixing_adds_the_site_to_positives_only(batches):
     own = batches(
         role="gate", mixing={"foreground": {"listed": 1, "speech": 1}}, blending={"site": 1}
     )
-    (pictures,), targets = own.make(12, np.random.default_rng(0))
+    (pictures,), targets, _ = own.make(12, np.random.default_rng(0))
     band = int(filterbank(FrontEnd())[:, 384].argmax())  # 9 kHz
     assert (pictures[:, band].amax(dim=1) > 1.5).tolist() == targets[:, 0].bool().tolist()
 

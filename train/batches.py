@@ -13,6 +13,7 @@ from train.distance import Propagation
 from train.frontend import BatchFrontEnd
 from train.mixing import Draw, Mixer, Mixing
 from train.pools import Pools
+from train.prepared import Shorts
 from train.recipe import MemberRecipe
 from train.run import Run
 from train.warping import warp
@@ -20,10 +21,13 @@ from train.waveforms import mix
 
 
 class Batch(NamedTuple):
-    inputs: list[
-        Tensor
-    ]  # pictures (batch, rows, frames), then contexts (batch, 7) if they are read
+    inputs: list[Tensor]  # pictures (batch, rows, frames), then any contexts (batch, 7)
     targets: Tensor  # (batch, outputs)
+    lessons: list[Tensor]  # the same examples, as each teacher's pictures
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [self.targets, *self.inputs, *self.lessons]
 
 
 class Batches:
@@ -49,13 +53,19 @@ class Batches:
             ]
         self._propagation = Propagation(member.distance, spec.rate_hz, self._mixer.size, device)
         self._front_end = BatchFrontEnd(spec, device)
+        self._teachers = [
+            BatchFrontEnd(each.front_end, device) for each in run.plan.recipe.teachers_of(member)
+        ]
         self._contexts = (
             Contexts(recordings, run.columns, usable) if member.network.reads_context else None
         )
 
-    def draw(self, count: int, rng: np.random.Generator) -> Draw:
-        """The host's part, which other threads may do ahead of time."""
-        return self._mixer.draw(count, rng)
+    def most_chunks(self, count: int) -> tuple[int, int]:
+        return self._mixer.most_chunks(count)
+
+    def draw(self, count: int, rng: np.random.Generator, into: Shorts | None = None) -> Draw:
+        """The host's part, which other processes may do ahead of time."""
+        return self._mixer.draw(count, rng, into)
 
     def waves(self, draw: Draw, rng: np.random.Generator) -> Tensor:
         return mix(draw, self._member.mixing, self._propagation, self._device, rng)
@@ -78,10 +88,16 @@ class Batches:
             targets[rows] = torch.maximum(targets[rows], targets[others])
 
     def finish(self, draw: Draw, rng: np.random.Generator) -> Batch:
-        member, spec = self._member, self._member.front_end
-        frames = (draw.durations // spec.hop_size + 1).astype(float)
-        pictures = warp(
-            self._front_end.unresized(self.waves(draw, rng)), frames, spec, member.warping, rng
+        member, waves, seed = self._member, self.waves(draw, rng), rng.integers(2**63)
+        pictures, *lessons = (  # one seed warps them alike
+            warp(
+                each.unresized(waves),
+                (draw.durations // each.spec.hop_size + 1).astype(float),
+                each.spec,
+                member.warping,
+                np.random.default_rng(seed),
+            )
+            for each in (self._front_end, *self._teachers)
         )
         targets = torch.tensor(draw.targets[member.role], device=self._device)
         self._blended(pictures, targets, draw, rng)
@@ -91,7 +107,7 @@ class Batches:
                 draw.foregrounds, member.network.context_dropout, rng
             )
             inputs.append(torch.from_numpy(contexts).to(self._device))
-        return Batch(inputs, targets)
+        return Batch(inputs, targets, lessons)
 
     def make(self, count: int, rng: np.random.Generator) -> Batch:
         return self.finish(self.draw(count, rng), rng)

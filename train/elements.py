@@ -77,7 +77,9 @@ class Elements:
             torch.fft.rfft(pieces) * ((frequency >= low) & (frequency <= high))
         )
         target = to.long() + steps
-        chunks[layer.long().unique()] = 0
+        chunks.index_fill_(
+            0, torch.tensor(list({int(piece[0]) for piece in self.pieces}), device=chunks.device), 0
+        )
         flat.index_add_(
             0,
             (base + target.clamp(0, size - 1)).ravel(),

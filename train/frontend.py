@@ -9,12 +9,12 @@ from monitor.models.frontend import DB_PER_UNIT, PEAK_FLOOR, PEAKS, SILENT_POWER
 
 class BatchFrontEnd:
     def __init__(self, spec: FrontEnd, device: torch.device) -> None:
-        self._spec = spec
+        self.spec = spec
         self._taper = torch.from_numpy(frontend.taper(spec)).to(device)
         self._filterbank = torch.from_numpy(frontend.filterbank(spec)).to(device)
 
     def _bands(self, power: Tensor) -> Tensor:
-        spec, energy = self._spec, self._filterbank @ power
+        spec, energy = self.spec, self._filterbank @ power
         peak = energy.amax(dim=(1, 2), keepdim=True).clamp(min=SILENT_POWER)
         level_db = 10 * (energy / peak).clamp(min=10 ** (-spec.range_db / 10)).log10()
         if spec.reference == "peak":
@@ -24,7 +24,7 @@ class BatchFrontEnd:
         return (level_db - background_db.nan_to_num(0)).clamp(min=0) / DB_PER_UNIT
 
     def _peaks(self, power: Tensor) -> Tensor:
-        bins = frontend.peak_bins(self._spec)
+        bins = frontend.peak_bins(self.spec)
         power = power[:, bins]
         magnitude = (power / power.amax(dim=(1, 2), keepdim=True).clamp(min=SILENT_POWER)).sqrt()
         below, centre, above = magnitude[:, :-2], magnitude[:, 1:-1], magnitude[:, 2:]
@@ -40,7 +40,7 @@ class BatchFrontEnd:
 
     def unresized(self, waves: Tensor) -> Tensor:
         """(batch, samples) -> (batch, rows, frames)"""
-        spec = self._spec
+        spec = self.spec
         spectrum = torch.stft(
             waves,
             spec.fft_size,
@@ -56,9 +56,9 @@ class BatchFrontEnd:
     def __call__(self, waves: Tensor) -> Tensor:
         """(batch, samples) -> (batch, *spec.shape)"""
         pictures = self.unresized(waves)
-        if not self._spec.resize:
+        if not self.spec.resize:
             return pictures
-        sizes = zip(pictures.shape[1:], self._spec.resize, strict=True)
+        sizes = zip(pictures.shape[1:], self.spec.resize, strict=True)
         rows, columns = (
             torch.from_numpy(frontend.lanczos(old, new)).to(pictures) for old, new in sizes
         )

@@ -3,22 +3,23 @@
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from torch import Tensor, nn
+from torch import Tensor
 
 from monitor.errors import SongpostError
-from monitor.pipeline.analyser import usable_cores
+from monitor.processes import usable_cores
 from train.batches import Batch, Batches
-from train.mixing import Draw
-from train.optimiser import build_optimiser, learning_rate, loss
+from train.feeding import Drawn, drawn_ahead
+from train.learning import Learner
+from train.optimiser import build_optimiser, learning_rate
 from train.pictures import draw_curves
+from train.prepared import Shorts
 from train.ranks import Rank
 from train.recipe import MemberRecipe
 from train.run import Run, snapshot_names
@@ -27,9 +28,7 @@ from train.validation import validate
 log = logging.getLogger(__name__)
 
 CHECKPOINT_EVERY_S = 120
-GRADIENT_LIMIT = 5.0
-MOST_DRAWING_THREADS = 8
-MOST_AT_ONCE_ON_CPU = 34  # a larger batch is learnt in parts, to fit in memory
+MOST_DRAWERS = 14
 
 
 class Trainer:
@@ -41,8 +40,12 @@ class Trainer:
         torch.manual_seed(run.plan.recipe.seed)
         self.network = run.network(member, checkpoint.get("network")).to(rank.device)
         self.network.to(memory_format=torch.channels_last)
-        self._shared = (
-            nn.parallel.DistributedDataParallel(self.network) if rank.of > 1 else self.network
+        self._learner = Learner(run, member, self.network, rank)
+        self._count = max(2, self._config.batch_size // rank.of)
+        self.drawers = (
+            max(1, min(usable_cores() // rank.here - 1, MOST_DRAWERS))
+            if rank.device.type == "cuda"
+            else 1
         )
         self._optimiser = build_optimiser(self._config, self.network)
         self.batches = Batches(run, member, ~run.held_out(member), rank.device)
@@ -57,57 +60,35 @@ class Trainer:
             self._config, self.step, [line["score"] for line in self.history if "score" in line]
         )
 
-    def _draw(self, step: int) -> tuple[Draw, np.random.Generator]:
+    def _draw(self, step: int, into: Shorts) -> Drawn:
         rng = np.random.default_rng(
             [self._run.plan.recipe.seed, step, self._rank.number, *self._member.name.encode()]
         )
-        return self.batches.draw(max(2, self._config.batch_size // self._rank.of), rng), rng
+        return self.batches.draw(self._count, rng, into), rng
 
     def upcoming(self, last: int) -> Iterator[Batch]:
-        """Batches up to a step. For a GPU, threads draw them while it works."""
-        threads = (
-            min(usable_cores(), MOST_DRAWING_THREADS) if self._rank.device.type == "cuda" else 1
-        )
-        with ThreadPoolExecutor(threads) as pool:
-            ahead = deque(
-                pool.submit(self._draw, step)
-                for step in range(self.step, min(self.step + threads, last))
-            )
-            for step in range(self.step + threads, last + threads):
-                draw, rng = ahead.popleft().result()
-                if step < last:
-                    ahead.append(pool.submit(self._draw, step))
-                torch.manual_seed(int(rng.integers(2**31)))
-                yield self.batches.finish(draw, rng)
+        """Batches up to a step. A GPU makes each on a stream of its own, beside the step before."""
+        aside = torch.cuda.Stream() if self._rank.device.type == "cuda" else None  # type: ignore[no-untyped-call]
+        steps, shape = range(self.step, last), self.batches.most_chunks(self._count)
+        for draw, rng in drawn_ahead(
+            self._draw, steps, shape, self.drawers, pinned=aside is not None
+        ):
+            torch.manual_seed(int(rng.integers(2**31)))
+            with torch.cuda.stream(aside) if aside is not None else nullcontext():
+                batch = self.batches.finish(draw, rng)
+            if aside is not None:
+                torch.cuda.current_stream().wait_stream(aside)
+                for tensor in batch.tensors:
+                    tensor.record_stream(torch.cuda.current_stream())
+            yield batch
 
     def take_step(self, batch: Batch) -> Tensor:
         for group in self._optimiser.param_groups:
             group["lr"] = self.rate
-        self._optimiser.zero_grad()
-        on_cpu = self._rank.device.type == "cpu"
-        parts = -(-len(batch.targets) // MOST_AT_ONCE_ON_CPU) if on_cpu else 1
-        pieces = zip(
-            *(tensor.chunk(parts) for tensor in (batch.targets, *batch.inputs)), strict=True
-        )
-        value = sum(
-            self._learn(inputs, targets, len(targets) / len(batch.targets))
-            for targets, *inputs in pieces
-        )
-        nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
+        value = self._learner.learn(batch)
         self._optimiser.step()
         self.step += 1
-        return torch.as_tensor(value)
-
-    def _learn(self, inputs: list[Tensor], targets: Tensor, share: float) -> Tensor:
-        with torch.autocast(self._rank.device.type, torch.bfloat16, self._rank.has_bfloat16):
-            heads = self._shared(*inputs).float().view(-1, *targets.shape)
-        value = loss(self._config, heads[0], targets)
-        if len(heads) > 1:
-            value = value + self._member.network.auxiliary_weight * loss(
-                self._config, heads[1], targets
-            )
-        (value * share).backward()  # type: ignore[no-untyped-call]
-        return value.detach() * share
+        return value
 
     def _record(self, losses: list[Tensor], *, validating: bool) -> None:
         run, member, is_first = self._run, self._member, self._rank.number == 0

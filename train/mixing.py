@@ -5,11 +5,12 @@ The host only chooses and copies. `train.waveforms` does the arithmetic, on the 
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from monitor.audio.samples import Floats
 from monitor.config import Config
@@ -52,6 +53,19 @@ class Mixing(Config):
     skip_probability: float = Field(default=0.0, ge=0, le=1)  # time-interval dropout
     shift_probability: float = Field(default=0.0, ge=0, le=1)  # cyclic shift, or random cut
     reconstruction: Reconstruction = Reconstruction()
+    # By pool, the speeds to choose from. They change pitch too, and a negative one plays backwards.
+    speeds: dict[Pool, tuple[float, ...]] = Field(default={"stranger": (0.625, 0.7, 1.4, 1.6)})
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        pools = {*self.foreground, *(layer.pool for layer in self.overlays)}
+        if "stranger" in pools and 1 in self.speeds.get("stranger", [1]):
+            raise ValueError("strangers need `speeds` other than 1")
+        if not all(
+            own and all(0.25 <= abs(speed) <= 4 for speed in own) for own in self.speeds.values()
+        ):
+            raise ValueError("each pool in `speeds` needs some, from 0.25 to 4 in size")
+        return self
 
 
 @dataclass
@@ -87,6 +101,16 @@ def hiss(size: int) -> Shorts:
 def _choose(shares: dict[T, float], rng: np.random.Generator) -> T:
     running = np.cumsum(list(shares.values()))
     return list(shares)[int(np.searchsorted(running, rng.uniform(0, running[-1]), "right"))]
+
+
+def _read_at(speed: float, wave: Shorts, start: int, into: Shorts) -> None:
+    if speed == 1:
+        read_round(wave, start, into)
+        return
+    source = np.empty(int(into.size * abs(speed)) + 4, np.int16)
+    read_round(wave, start, source)
+    played = soxr.resample(source.astype(np.float32), abs(speed), 1, "LQ")[: into.size]
+    into[:] = played[:: 1 if speed > 0 else -1].clip(-FULL_SCALE, FULL_SCALE)
 
 
 class Mixer:
@@ -133,14 +157,19 @@ class Mixer:
             else self._pools.kinds[index]
         )
         size = round(int(draw.sizes[row]) * rng.uniform(*layer.length))
+        if size < self.size:
+            draw.chunks[len(draw.rows)] = 0
         into = draw.chunks[len(draw.rows), rng.integers(draw.sizes[row] - size + 1) :][:size]
-        start = int(rng.integers(wave.size))
+        start, speeds = int(rng.integers(wave.size)), config.speeds.get(layer.pool)
+        speed = speeds[rng.integers(len(speeds))] if speeds else 1
         is_whole_bird = kind == "bird" and layer.part in ("original", "low_quality")
         if index is not None and is_whole_bird and config.follow_events:
-            start = self._audio.event(index, rng.random()) - int(rng.uniform(0.05, 0.95) * size)
-        read_round(wave, start, into)
+            lead = rng.uniform(0.05, 0.95) * size * abs(speed)
+            start = self._audio.event(index, rng.random()) - int(lead)
+        _read_at(speed, wave, start, into)
         if is_foreground:
-            draw.foregrounds.append(index)
+            draw.foregrounds.append(None if layer.pool == "stranger" else index)
+        if is_foreground and speed == 1:
             if (
                 index is not None
                 and is_whole_bird
@@ -162,7 +191,7 @@ class Mixer:
         if index is not None and (is_foreground or config.label_overlays):
             if kind == "bird":
                 draw.targets["gate"][row] = 1
-                if self._pools.columns[index] >= 0:
+                if self._pools.columns[index] >= 0 and layer.pool != "stranger":
                     draw.targets["species"][row, self._pools.columns[index]] = 1
             elif kind == "speech":
                 draw.targets["speech"][row] = 1
@@ -170,7 +199,10 @@ class Mixer:
         draw.are_birds.append(bool(kind == "bird"))
         draw.gains.append(10 ** (rng.uniform(*layer.level_db) / 20))
 
-    def draw(self, count: int, rng: np.random.Generator) -> Draw:
+    def most_chunks(self, count: int) -> tuple[int, int]:
+        return count * (1 + sum(layer.count for layer in self._config.overlays)), self.size
+
+    def draw(self, count: int, rng: np.random.Generator, into: Shorts | None = None) -> Draw:
         config = self._config
         durations = self._window_size + np.rint(rng.uniform(-1, 1, count) * self._jitter).astype(
             int
@@ -179,9 +211,7 @@ class Mixer:
         sizes = (np.where(short, rng.uniform(0.15, 1, count), 1) * durations).astype(np.int64)
         outputs = {"species": self._species, "gate": 1, "speech": 1}
         draw = Draw(
-            chunks=np.zeros(
-                (count * (1 + sum(layer.count for layer in config.overlays)), self.size), np.int16
-            ),
+            chunks=np.empty(self.most_chunks(count), np.int16) if into is None else into,
             durations=durations,
             sizes=sizes,
             shifts=(rng.random(count) * sizes).astype(int)

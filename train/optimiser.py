@@ -31,11 +31,24 @@ class Optimiser(Config):
     validate_every: int = Field(default=500, gt=0)
 
 
+class Teaching(Config):
+    """Distillation: learning the mean scores of members that were trained earlier."""
+
+    teachers: tuple[str, ...] = ()
+    share: float = Field(default=1.0, gt=0, le=1)  # of the loss; the labels have the rest
+    temperature: float = Field(default=2.0, ge=1)  # above 1, faint scores count for more
+
+
 def build_optimiser(config: Optimiser, network: nn.Module) -> torch.optim.Optimizer:
     trained = [weights for weights in network.parameters() if weights.requires_grad]
     if config.kind == "nesterov":
         return torch.optim.SGD(
-            trained, config.learning_rate, 0.9, weight_decay=config.weight_decay, nesterov=True
+            trained,
+            config.learning_rate,
+            0.9,
+            weight_decay=config.weight_decay,
+            nesterov=True,
+            fused=True,
         )
     return torch.optim.AdamW(
         trained, config.learning_rate, weight_decay=config.weight_decay, fused=True
@@ -91,3 +104,12 @@ def loss(config: Optimiser, logits: Tensor, targets: Tensor) -> Tensor:
         )
         total = total + config.ranking_weight * ranking
     return total
+
+
+def taught_loss(config: Teaching, logits: Tensor, scores: Tensor) -> Tensor:
+    """Least where the sigmoids of `logits` equal the teachers' `scores`."""
+    softened = (scores.logit(1e-7) / config.temperature).sigmoid()
+    total = functional.binary_cross_entropy_with_logits(
+        logits / config.temperature, softened, reduction="sum"
+    )
+    return total * config.temperature**2 / len(logits)

@@ -26,6 +26,7 @@ NOT_AUGMENTATION = {
     "follow_events",
     "filter",
     "level_db",
+    "speeds",
 }
 
 
@@ -51,6 +52,7 @@ def _variants(member: MemberRecipe) -> Iterator[tuple[str, MemberRecipe]]:
         levelling=member.mixing.levelling,
         segmentation=member.mixing.segmentation,
         follow_events=True,
+        speeds=member.mixing.speeds,
     )
     warping = Warping(filter=member.warping.filter)
     plain = member.model_copy(

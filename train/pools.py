@@ -11,7 +11,10 @@ from train.dataset import Recording
 
 # listed: a species to name. other: any other bird. bird: either. same: the foreground's species.
 # neighbour: another species within a degree of it. hiss: generated noise of random colour.
-Pool = Literal["listed", "other", "bird", "same", "neighbour", "noise", "speech", "site", "hiss"]
+# stranger: any bird, played at a speed that makes it no listed species.
+Pool = Literal[
+    "listed", "other", "bird", "stranger", "same", "neighbour", "noise", "speech", "site", "hiss"
+]
 NEIGHBOUR_DEGREES = 1.0
 
 
@@ -35,6 +38,7 @@ class Pools:
             "listed": self._listed * counts[columns] ** (balance - 1.0),
             "other": self._birds & ~self._listed,
             "bird": self._birds,
+            "stranger": self._birds,
             **{kind: usable & (self.kinds == kind) for kind in ("noise", "speech", "site")},
         }
         self._running = {

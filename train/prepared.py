@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import av
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -31,7 +32,7 @@ BITS = {
 FULL_SCALE = 32767
 PEAK = 10 ** (-3 / 20)
 MP3_QUALITY, MP3_RATE_HZ, LAMBDA_PER_QUALITY = 7, 44_100, 118
-OPEN_MAPS = 128  # each holds a file descriptor
+OPEN_MAPS = 12_000  # Linux allows a process 65,530
 
 
 def cache_folder() -> Path:
@@ -43,6 +44,13 @@ def cache_folder() -> Path:
 
 def _shorts(samples: Floats) -> Shorts:
     return np.rint(np.clip(samples, -1, 1) * FULL_SCALE).astype(np.int16, order="C")
+
+
+def _mapped(path: Path) -> NDArray[Any]:
+    """NumPy's own maps each hold a file descriptor, and those are scarce; torch's hold none."""
+    layout = np.load(path, mmap_mode="r")
+    content = torch.from_file(str(path), size=path.stat().st_size, dtype=torch.uint8).numpy()
+    return np.ndarray(layout.shape, layout.dtype, content, layout.offset)
 
 
 def through_mp3(wave: Floats, rate_hz: int) -> Floats:
@@ -96,9 +104,9 @@ class Prepared:
             made = self._maker(index, layer)()
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_name(f"{name}.{os.getpid()}-{threading.get_ident()}.npy")
-            np.save(partial, made)
+            np.save(partial, np.ascontiguousarray(made))
             partial.replace(path)
-        return np.asarray(np.load(path, mmap_mode="r"))
+        return _mapped(path)
 
     def _maker(self, index: int, layer: str) -> Callable[[], NDArray[Any]]:
         def wave() -> Floats:

@@ -15,6 +15,7 @@ class Rank(NamedTuple):
     device: torch.device
     number: int = 0
     of: int = 1
+    here: int = 1  # ranks on this machine
 
     @property
     def has_bfloat16(self) -> bool:
@@ -40,12 +41,16 @@ def joined(wanted: str) -> Iterator[Rank]:
     if wanted != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Rank(device)
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Rank(device, distributed.get_rank(), distributed.get_world_size())
+        yield Rank(
+            device,
+            distributed.get_rank(),
+            distributed.get_world_size(),
+            int(os.environ.get("LOCAL_WORLD_SIZE", 1)),
+        )
     finally:
         distributed.destroy_process_group()

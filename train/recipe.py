@@ -14,7 +14,7 @@ from train.distance import Distance
 from train.folds import Grouping
 from train.mixing import Mixing
 from train.networks import Network
-from train.optimiser import Optimiser
+from train.optimiser import Optimiser, Teaching
 from train.warping import Warping
 
 SHIPPED = Path(__file__).parent / "recipes"
@@ -31,6 +31,7 @@ class MemberRecipe(Config):
     distance: Distance = Distance()
     warping: Warping = Warping()
     blending: Blending = Blending()
+    teaching: Teaching = Teaching()
     optimiser: Optimiser = Optimiser()
 
     @model_validator(mode="after")
@@ -45,7 +46,24 @@ class MemberRecipe(Config):
             raise ValueError(
                 "the auxiliary classifier needs InceptionV3 at 299 x 299; set auxiliary_weight to 0"
             )
+        if self.teaching.teachers and (
+            self.optimiser.loss != "sigmoid" or self.blending != Blending()
+        ):
+            raise ValueError("a member with teachers needs the sigmoid loss, and no blending")
         return self
+
+    def can_teach(self, pupil: "MemberRecipe") -> bool:
+        shared = {
+            (
+                each.role,
+                each.fold,
+                each.front_end.rate_hz,
+                each.front_end.window_s,
+                each.front_end.high_pass_hz,
+            )
+            for each in (self, pupil)
+        }
+        return len(shared) == 1 and not self.network.reads_context
 
 
 class Recipe(Config):
@@ -61,7 +79,17 @@ class Recipe(Config):
             raise ValueError("two members have the same name")
         if any(member.fold >= self.folds for member in self.members):
             raise ValueError(f"a member's fold must be below {self.folds}")
+        for at, member in enumerate(self.members):
+            able = {each.name for each in self.members[:at] if each.can_teach(member)}
+            for name in set(member.teaching.teachers) - able:
+                raise ValueError(
+                    f"{name!r} cannot teach {member.name}: a teacher comes earlier in the recipe, "
+                    "shares its role, fold, rate, window and high-pass, and reads no context"
+                )
         return self
+
+    def teachers_of(self, member: MemberRecipe) -> list[MemberRecipe]:
+        return [each for each in self.members if each.name in member.teaching.teachers]
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from train.recipe import MemberRecipe
 from train.run import Run
 
 MIXTURE_BATCHES, BATCH_SIZE = 16, 32
-SCORED_S = 10  # of each recording
+SCORED_S, RECORDINGS_AT_ONCE = 10, 16
 
 
 @torch.no_grad()
@@ -29,18 +29,24 @@ def _species_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: tor
     """Held-out recordings as they are, each ranked by the mean of its squared scores."""
     audio, spec = run.audio(member), member.front_end
     front_end, ranks = BatchFrontEnd(spec, device), []
-    for index in np.flatnonzero(run.held_out(member) & (run.columns >= 0)).tolist():
-        wave, row = audio.original(index)[0], run.plan.recordings[index]
-        count = -(-min(wave.size, SCORED_S * spec.rate_hz) // spec.window_size)
-        windows = np.empty((count, spec.window_size), np.int16)
-        read_round(wave, 0, windows.ravel())
-        inputs = [front_end(torch.from_numpy(windows).to(device).float())]
+    held_out = np.flatnonzero(run.held_out(member) & (run.columns >= 0)).tolist()
+    for at in range(0, len(held_out), RECORDINGS_AT_ONCE):
+        indices, windows = held_out[at : at + RECORDINGS_AT_ONCE], []
+        for wave in (audio.original(index)[0] for index in indices):
+            count = -(-min(wave.size, SCORED_S * spec.rate_hz) // spec.window_size)
+            windows.append(np.empty((count, spec.window_size), np.int16))
+            read_round(wave, 0, windows[-1].ravel())
+        counts = [len(own) for own in windows]
+        inputs = [front_end(torch.from_numpy(np.concatenate(windows)).to(device).float())]
         if member.network.reads_context:
-            inputs.append(
-                torch.from_numpy(context(row.place, row.when)).to(device).expand(count, -1)
-            )
-        scores = pool(_scores(member, network, inputs), "mean_square")
-        ranks.append(ranking_precision(scores, np.arange(scores.size) == run.columns[index]))
+            rows = (run.plan.recordings[index] for index in indices)
+            contexts = np.repeat([context(row.place, row.when) for row in rows], counts, axis=0)
+            inputs.append(torch.from_numpy(contexts).to(device))
+        scores = np.split(_scores(member, network, inputs), np.cumsum(counts)[:-1])
+        ranks += [
+            ranking_precision(pool(own, "mean_square"), np.arange(own.shape[1]) == column)
+            for own, column in zip(scores, run.columns[indices], strict=True)
+        ]
     return float(np.mean(ranks)) if ranks else float("nan")
 
 
@@ -55,7 +61,7 @@ def validate(run: Run, member: MemberRecipe, network: nn.Module, device: torch.d
     )
     rng, scores, truth = np.random.default_rng(0), [], []
     for _ in range(MIXTURE_BATCHES):
-        inputs, targets = batches.make(BATCH_SIZE, rng)
+        inputs, targets, _ = batches.make(BATCH_SIZE, rng)
         scores.append(_scores(member, network, inputs)[:, 0])
         truth.append(targets[:, 0].cpu().numpy() > 0)
     return Curve(np.concatenate(scores), np.concatenate(truth)).area_under_roc()

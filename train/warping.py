@@ -36,6 +36,7 @@ class Warping(Config):
     pitch: float = Field(default=0.0, ge=0, lt=1)  # frequencies are multiplied by 1 ± this
     shift: float = Field(default=0.0, ge=0)  # of all bands, as a share of the height
     stretch: float = Field(default=0.0, ge=0, lt=1)  # of time
+    mask: float = Field(default=0.0, ge=0, lt=1)  # up to this share of the height is hidden
     brightness: float = Field(default=0.0, ge=0)
     contrast: float = Field(default=0.0, ge=0)
     narrow_probability: float = Field(default=0.0, ge=0, le=1)  # the top is lost, as at a low rate
@@ -76,17 +77,21 @@ def _resampler(
 
 
 def _edges(
-    begin: float, end: float, new: int, config: Piecewise, rng: np.random.Generator
+    begins: Doubles, ends: Doubles, new: int, config: Piecewise, rng: np.random.Generator
 ) -> Doubles:
-    """(new + 1,): spreads a range over `new` pixels, evenly or in pieces of different pace."""
-    if rng.random() >= config.probability:
-        return np.linspace(begin, end, new + 1)
-    pieces = rng.integers(
-        config.piece[0], config.piece[1] + 1, int(end - begin) // config.piece[0] + 1
-    )
-    knots = np.unique(np.minimum(begin + np.cumsum([0, *pieces]), end))
-    stretched = np.cumsum([0, *np.diff(knots) * rng.uniform(*config.factor, knots.size - 1)])
-    return np.asarray(np.interp(np.linspace(0, stretched[-1], new + 1), stretched, knots))
+    """(batch, new + 1): spreads each range over `new` pixels, evenly or in pieces of different pace."""
+    shares = np.linspace(0, 1, new + 1)
+    edges: Doubles = begins[:, None] + shares * (ends - begins)[:, None]
+    rows = np.flatnonzero(rng.random(len(edges)) < config.probability)
+    if rows.size:
+        shape = (rows.size, int(ends.max()) // config.piece[0] + 2)
+        pieces = rng.integers(config.piece[0], config.piece[1] + 1, shape)
+        pieces[:, 0] = 0
+        knots = np.minimum(begins[rows, None] + pieces.cumsum(axis=1), ends[rows, None])
+        paced = np.diff(knots, prepend=knots[:, :1]) * rng.uniform(*config.factor, shape)
+        for row, stretched, own in zip(rows, paced.cumsum(axis=1), knots, strict=True):
+            edges[row] = np.interp(shares * stretched[-1], stretched, own)
+    return edges
 
 
 def _pitched(edges: Doubles, factors: Doubles, spec: FrontEnd) -> Doubles:
@@ -108,18 +113,16 @@ def warp(
         return centre + rng.uniform(-spread, spread, (count, 1))
 
     def tensor(values: Doubles) -> Tensor:
-        return torch.from_numpy(values).to(pictures)[:, :, None]
+        return torch.tensor(values, dtype=torch.float32, device=device)[:, :, None]
 
     filters = np.full(count, FILTERS.index(config.filter))
     filters += rng.integers(1, len(FILTERS), count) * (
         rng.random(count) < config.other_filter_probability
     )
-    cuts = rng.integers(0, np.add(config.cut_bands, 1), (count, 2))
-    bands = np.array(
-        [_edges(low, rows - high, height, config.band_pieces, rng) for low, high in cuts]
-    )
+    low, high = rng.integers(0, np.add(config.cut_bands, 1), (count, 2)).T.astype(float)
+    bands = _edges(low, rows - high, height, config.band_pieces, rng)
     bands = _pitched(bands, around(1, config.pitch), spec) + around(0, config.shift * rows)
-    times = np.array([_edges(0, own, width, config.time_pieces, rng) for own in frames])
+    times = _edges(np.zeros(count), frames, width, config.time_pieces, rng)
     times = (times - frames[:, None] / 2) * around(1, config.stretch) + frames[:, None] / 2
     if (
         not np.allclose(bands[:, [0, -1]], [0, rows])
@@ -134,6 +137,8 @@ def warp(
     black = -spec.range_db / 2 / DB_PER_UNIT if spec.reference == "peak" else 0
     narrow = rng.random((count, 1)) < config.narrow_probability
     kept = np.arange(height) < np.where(narrow, rng.uniform(0.8, 1, (count, 1)), 1) * height
+    places = np.linspace(0, 1, height) - rng.random((count, 1))
+    kept &= np.abs(places) >= rng.uniform(0, config.mask / 2, (count, 1))
     pictures = (pictures - black) * tensor(kept * around(1, config.brightness)) + black
     if config.contrast:
         pictures = torch.lerp(

@@ -9,8 +9,8 @@ rows:
         scoring: {hop_s: 5}
         network: {name: mobilenetv2_100.ra_in1k, auxiliary_weight: 0, dropout: 0.2}
         warping: {cut_bands: [5, 3], time_pieces: {piece: [5, 50]}, band_pieces: {piece: [5, 50]}}
-        optimiser: &short {kind: adamw, schedule: one_cycle, steps: 500, batch_size: 32, learning_rate: 0.002,
-                           weight_decay: 0.01, patience: null, snapshots: 0, validate_every: 500}
+        optimiser: &short {kind: adamw, schedule: one_cycle, steps: 1200, batch_size: 32, learning_rate: 0.002,
+                           weight_decay: 0.01, patience: null, snapshots: 0, validate_every: 600}
   lasseck-no-noise:
     recipe: *lasseck
     member:
@@ -30,7 +30,7 @@ rows:
         front_end: {rate_hz: 22050, window_s: 1.48608, fft_size: 256, hop_size: 128, bands: 64}
         scoring: {hop_s: 0.74304}
         network: {filters: 16}
-        optimiser: {<<: *short, steps: 1200, learning_rate: 0.001, validate_every: 1200}
+        optimiser: {<<: *short, steps: 3000, learning_rate: 0.001, validate_every: 1500}
   fazekas-audio-only:
     recipe: *fazekas
     member: {network: {reads_context: false}}
@@ -40,7 +40,7 @@ rows:
       base: adavanne
       every_member:
         front_end: {features: bands, rate_hz: 22050, fft_size: 882, hop_size: 441}
-        optimiser: {steps: 500, learning_rate: 0.005, validate_every: 250}
+        optimiser: {steps: 1000, learning_rate: 0.005, validate_every: 250}
   adavanne-test-mixing:
     recipe: *adavanne
     with_site: true

@@ -67,3 +67,9 @@ def recording_identity(path: Path) -> str:
 def printable(path: str) -> str:
     """A path that JSON and tables can hold, even if its bytes are in no encoding."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def file_size(name: str) -> int:
+    """0 for anything but a file; reading it will say what is wrong."""
+    path = Path(name)
+    return path.stat().st_size if path.is_file() else 0

@@ -26,9 +26,7 @@ DeviceOption = Annotated[
 Latitude = Annotated[float | None, Option(help="Degrees north.")]
 Longitude = Annotated[float | None, Option(help="Degrees east.")]
 Timezone = Annotated[str | None, Option(help="Such as Europe/Paris; for times that state no zone.")]
-Workers = Annotated[
-    int | None, Option(help="Batches analysed at once; by default one a core, up to 8.")
-]
+Workers = Annotated[int | None, Option(help="Cores to use; by default all.")]
 Mqtt = Annotated[str | None, Option(help="The broker, such as mqtt://host:1883.")]
 Station = Annotated[str | None, Option(help="This station's name in topics.")]
 DataDir = Annotated[Path | None, Option(help="Where the store and the clips are kept.")]

@@ -88,7 +88,7 @@ def replay(
     """Name the birds in recordings."""
     from monitor.audio.files import find_recordings
     from monitor.pipeline.analyser import Analyser
-    from monitor.pipeline.replay import Replay
+    from monitor.pipeline.replay import plan_replay
 
     settings = options.settings_of(context)
     check_summary_format(summary, form)
@@ -97,11 +97,7 @@ def replay(
         raise SongpostError(
             f"no recordings in {', '.join(paths)}; Songpost reads WAV, FLAC, MP3, Ogg, Opus and M4A"
         )
-    job = Replay(Analyser(settings), names, realtime=realtime)
-    if ray:
-        from monitor.pipeline.cluster import ClusterReplay
-
-        job = ClusterReplay(job.analyser, names, ray)
+    job = plan_replay(Analyser(settings), names, realtime=realtime, ray=ray)
     delivery = spool = None
     if mqtt:
         from monitor.outputs.connection import Broker

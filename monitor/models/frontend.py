@@ -1,14 +1,15 @@
 """The front end: a window of audio becomes the picture that a network reads.
 
 `FrontEnd` is the only specification. `train.frontend` follows it with torch, and a test holds
-the two equal.
+the two equal. The functions here take any leading axes, and arrays of `xp`: NumPy or CuPy.
 """
 
+import math
+from collections.abc import Callable, Hashable
 from functools import cache
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
@@ -17,6 +18,7 @@ from monitor.config import Config
 
 SILENT_POWER = 1e-20
 DB_PER_UNIT = 20.0
+BLOCK_BANDS = 20  # a block of the filterbank is multiplied by only the bins that it covers
 PEAKS = 3  # dominant frequencies a frame
 PEAK_RANGE_HZ = (500.0, 8000.0)
 PEAK_FLOOR = 0.1  # of the frame's greatest magnitude
@@ -98,47 +100,83 @@ def peak_bins(spec: FrontEnd) -> slice:
     return slice(low - 1, high + 2)
 
 
-def power_spectrum(wave: Floats, spec: FrontEnd) -> Floats:
-    """(samples,) -> (frames, bins), with frames centred on multiples of the hop."""
-    frames = sliding_window_view(np.pad(wave, spec.fft_size // 2), spec.fft_size)[:: spec.hop_size]
+@cache
+def constant(xp: Any, make: Callable[..., NDArray[Any]], *arguments: Hashable) -> Any:
+    """An array that is made once and kept where `xp` computes."""
+    return xp.asarray(make(*arguments))
+
+
+@cache
+def _blocks(spec: FrontEnd, xp: Any) -> list[tuple[slice, Floats]]:
+    """The filterbank without most of its zeros: some bins, and their weights (bands, bins)."""
+    blocks = []
+    for block in np.array_split(filterbank(spec), -(-spec.bands // BLOCK_BANDS)):
+        used = np.flatnonzero(block.any(axis=0))
+        bins = slice(used[0], used[-1] + 1)
+        blocks.append((bins, xp.asarray(block[:, bins].copy())))
+    return blocks
+
+
+def power_spectrum(wave: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
+    """(..., samples) -> (..., frames, bins), with frames centred on multiples of the hop."""
+    half = spec.fft_size // 2
+    whole = xp.zeros((*wave.shape[:-1], wave.shape[-1] + 2 * half), np.float32)
     # With the default `norm`, NumPy computes in double precision and takes eight times as long.
-    spectrum = np.fft.rfft(frames * (taper(spec) * spec.fft_size), norm="forward")
-    magnitude: Floats = np.abs(spectrum)
-    return np.square(magnitude, out=magnitude)
+    xp.multiply(wave, np.float32(spec.fft_size), out=whole[..., half:-half])
+    shape = (*wave.shape[:-1], wave.shape[-1] // spec.hop_size + 1, spec.fft_size)
+    strides = (*whole.strides[:-1], spec.hop_size * whole.itemsize, whole.itemsize)
+    tapered = xp.lib.stride_tricks.as_strided(whole, shape, strides) * constant(xp, taper, spec)
+    power: Floats = xp.abs(xp.fft.rfft(tapered, norm="forward"))
+    power *= power
+    return power
 
 
-def _bands(power: Floats, spec: FrontEnd) -> Floats:
-    energy = filterbank(spec) @ power.T
-    peak = max(float(energy.max()), SILENT_POWER)
-    level_db = 10 * np.log10(np.maximum(energy / peak, 10 ** (-spec.range_db / 10)))
+def _over_peak(power: Floats, xp: Any) -> Any:
+    peak = power.max(axis=-1, keepdims=True).max(axis=-2, keepdims=True)
+    return power / xp.maximum(peak, SILENT_POWER)
+
+
+def _bands(power: Floats, spec: FrontEnd, xp: Any) -> Any:
+    energy = xp.concatenate(
+        [weights @ power[..., bins].swapaxes(-1, -2) for bins, weights in _blocks(spec, xp)],
+        axis=-2,
+    )
+    level = xp.log(xp.maximum(_over_peak(energy, xp), 10 ** (-spec.range_db / 10)))
+    level *= 10 / math.log(10) / DB_PER_UNIT
     if spec.reference == "peak":
-        return np.asarray((level_db + spec.range_db / 2) / DB_PER_UNIT, np.float32)
-    # Padding is digital silence and says nothing about the background.
-    heard = np.sort(level_db.compress(energy.max(axis=0) > SILENT_POWER, axis=1), axis=1)
-    background_db = heard[:, (heard.shape[1] - 1) // 2, None] if heard.size else 0
-    return np.asarray(np.maximum(level_db - background_db, 0) / DB_PER_UNIT, np.float32)
+        return level + spec.range_db / 2 / DB_PER_UNIT
+    # Padding is digital silence and says nothing about the background, so it is sorted last.
+    heard = energy.max(axis=-2, keepdims=True) > SILENT_POWER
+    middle = xp.maximum(heard.sum(axis=-1, keepdims=True) - 1, 0) // 2
+    background = xp.take_along_axis(xp.sort(level * heard, axis=-1), middle, -1)
+    return xp.maximum(level - background, 0)
 
 
-def _peaks(power: Floats, spec: FrontEnd) -> Floats:
-    """(2 * PEAKS, frames): frequencies, then magnitudes, of the strongest interpolated peaks."""
+def _peaks(power: Floats, spec: FrontEnd, xp: Any) -> Any:
+    """(..., 2 * PEAKS, frames): frequencies, then magnitudes, of the strongest interpolated peaks."""
     bins = peak_bins(spec)
-    magnitude = np.sqrt(power[:, bins].T / max(float(power[:, bins].max()), SILENT_POWER))
-    below, centre, above = magnitude[:-2], magnitude[1:-1], magnitude[2:]
-    is_peak = (centre > below) & (centre >= above) & (centre > PEAK_FLOOR * magnitude.max(axis=0))
-    shift = (above - below) / np.maximum(2 * (2 * centre - below - above), 1e-12)
+    magnitude = xp.sqrt(_over_peak(power[..., bins], xp))
+    below, centre, above = magnitude[..., :-2], magnitude[..., 1:-1], magnitude[..., 2:]
+    floor = PEAK_FLOOR * magnitude.max(axis=-1, keepdims=True)
+    is_peak = (centre > below) & (centre >= above) & (centre > floor)
+    shift = (above - below) / xp.maximum(2 * (2 * centre - below - above), 1e-12)
     height = (centre + (above - below) * shift / 4) * is_peak
-    strongest: NDArray[np.intp] = np.argsort(-height, axis=0)[:PEAKS]
-    height = np.take_along_axis(height, strongest, 0)
-    place = (bins.start + 1 + strongest + np.take_along_axis(shift, strongest, 0)) / bins.stop
-    return np.concatenate([place * (height > 0), height], dtype=np.float32)
+    strongest = xp.argsort(-height, axis=-1)[..., :PEAKS]
+    height = xp.take_along_axis(height, strongest, -1)
+    place = (bins.start + 1 + strongest + xp.take_along_axis(shift, strongest, -1)) / bins.stop
+    rows = xp.concatenate([(place * (height > 0)).astype(np.float32), height], axis=-1)
+    return rows.swapaxes(-1, -2)
 
 
-def picture(power: Floats, spec: FrontEnd) -> Floats:
-    """(frames, bins) -> (rows, frames)"""
+def picture(power: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
+    """(..., frames, bins) -> (..., rows, frames)"""
     makers = {"bands": _bands, "peaks": _peaks}
-    rows = np.concatenate([makers[name](power, spec) for name in spec.features.split("+")])
+    parts = [makers[name](power, spec, xp) for name in spec.features.split("+")]
+    rows: Floats = xp.concatenate(parts, axis=-2) if parts[1:] else parts[0]
     if spec.resize:
-        return (
-            lanczos(rows.shape[0], spec.resize[0]) @ rows @ lanczos(rows.shape[1], spec.resize[1]).T
+        down, across = (
+            constant(xp, lanczos, *sizes)
+            for sizes in zip(rows.shape[-2:], spec.resize, strict=True)
         )
+        rows = down @ rows @ across.T
     return rows

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
 from monitor.models.bundle import STARTER, Bundle, Entry, Graph
-from monitor.models.sessions import Device, Session, choose_provider, open_session
+from monitor.models.sessions import CPU, Device, Session, choose_provider, open_session
 
 LOGIT_LIMIT = 1e-7
 
@@ -42,7 +42,11 @@ def find_bundle(name: str) -> Path:
 
 
 class Model:
-    """Each network is loaded when it is first needed, and may then be called from any thread."""
+    """Each network is loaded when it is first needed.
+
+    On the CPU any thread may call it, on a GPU only one. So the speech detector and the range
+    model, which are called from outside the cascade, always run on the CPU.
+    """
 
     def __init__(self, bundle: Bundle, device: Device = "auto") -> None:
         self.folder, self.manifest = bundle.folder, bundle.manifest
@@ -59,7 +63,10 @@ class Model:
         if graph.name not in self._sessions:
             with self._loading:
                 if graph.name not in self._sessions:
-                    self._sessions[graph.name] = open_session(self.folder, graph, self.provider)
+                    aside = graph in (self.manifest.speech, self.manifest.range_model)
+                    self._sessions[graph.name] = open_session(
+                        self.folder, graph, CPU if aside else self.provider
+                    )
         return self._sessions[graph.name]
 
     def scores(self, entry: Entry, inputs: Sequence[Floats]) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import onnxruntime
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "cuda"]
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-CPU_BATCH_SIZE, GPU_BATCH_SIZE = 4, 64
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 4, 32
 
 
 class Port(NamedTuple):
@@ -29,6 +29,7 @@ class Port(NamedTuple):
 
 
 class Session(Protocol):
+    arrays: Any  # the library whose arrays it reads fastest: NumPy or CuPy
     inputs: list[Port]
     outputs: list[Port]
 
@@ -37,19 +38,32 @@ class Session(Protocol):
 
 
 class OnnxSession:
-    def __init__(self, folder: Path, graph: Graph, provider: str) -> None:
+    """On the CPU."""
+
+    arrays: Any = np
+
+    def __init__(self, folder: Path, graph: Graph) -> None:
+        self._open(folder / graph.file, graph, CPU, {})
+        # Floating-point sums on a CPU depend on the size of the batch; integer sums do not.
+        self._batch_size = self.inputs[0].shape[0] or (CPU_BATCH_SIZE if graph.quantised else 1)
+
+    def _open(
+        self,
+        path: Path,
+        graph: Graph,
+        provider: str,
+        its_options: dict[str, str],
+        batch_size: int = 0,
+    ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        on_gpu = provider == CUDA
-        path = folder / (graph.gpu_file or graph.file if on_gpu else graph.file)
+        if batch_size:
+            options.add_free_dimension_override_by_name("batch", batch_size)
         try:
             with redirect_stdout(StringIO()):  # it prints its complaints among our data
                 session = onnxruntime.InferenceSession(
-                    path,
-                    options,
-                    [(CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}) if on_gpu else CPU],
-                    enable_fallback=0,
+                    path, options, [(provider, its_options)], enable_fallback=0
                 )
         except Exception as error:  # its errors share no base class
             raise SongpostError(f"cannot load {path}: {str(error).splitlines()[0]}") from None
@@ -62,34 +76,25 @@ class OnnxSession:
             ]
             for ports in (session.get_inputs(), session.get_outputs())
         )
-        self._session, self._output, self._on_gpu = (
-            session,
-            graph.output or self.outputs[0].name,
-            on_gpu,
-        )
-        # Floating-point sums on a CPU depend on the size of the batch; integer sums do not.
-        cpu_size = CPU_BATCH_SIZE if graph.quantised else 1
-        self._fixed_size = self.inputs[0].shape[0]
-        self._batch_size = self._fixed_size or (GPU_BATCH_SIZE if on_gpu else cpu_size)
+        self._session, self._output = session, graph.output or self.outputs[0].name
 
     def _run_batch(self, inputs: Sequence[Floats]) -> Floats:
         count = len(inputs[0])
-        # cuDNN plans anew for each shape, so a GPU sees only a few.
-        size = self._fixed_size or (1 << (count - 1).bit_length() if self._on_gpu else count)
+        size = self.inputs[0].shape[0] or count
         feed = {
             port.name: array if size == count else np.resize(array, (size, *array.shape[1:]))
             for port, array in zip(self.inputs, inputs, strict=True)
         }
-        return np.asarray(self._session.run([self._output], feed)[0][:count], np.float32).reshape(
-            count, -1
-        )
+        output: Floats = self._session.run([self._output], feed)[0]
+        return output[:count]
 
     def run(self, inputs: Sequence[Floats]) -> Floats:
-        size = self._batch_size
-        starts = range(0, len(inputs[0]), size)
-        return np.concatenate(
-            [self._run_batch([array[at : at + size] for array in inputs]) for at in starts]
-        )
+        count, size = len(inputs[0]), self._batch_size
+        parts = [
+            self._run_batch([array[at : at + size] for array in inputs])
+            for at in range(0, count, size)
+        ]
+        return np.concatenate(parts, dtype=np.float32).reshape(count, -1)
 
 
 def open_session(folder: Path, graph: Graph, provider: str) -> Session:
@@ -97,7 +102,11 @@ def open_session(folder: Path, graph: Graph, provider: str) -> Session:
         from monitor.models.tflite import TfliteSession
 
         return TfliteSession(folder / graph.file, graph.output)
-    return OnnxSession(folder, graph, provider)
+    if provider == CUDA:
+        from monitor.models.cuda import CudaSession
+
+        return CudaSession(folder, graph)
+    return OnnxSession(folder, graph)
 
 
 def cuda_problem(folder: Path, probe: Graph) -> str | None:
@@ -110,12 +119,11 @@ def cuda_problem(folder: Path, probe: Graph) -> str | None:
     except OSError:
         return "no NVIDIA driver is installed"
     try:
-        with redirect_stdout(StringIO()):
-            onnxruntime.preload_dlls()
-        session = OnnxSession(folder, probe, CUDA)
-        session.run([np.zeros([n or 1 for n in port.shape], np.float32) for port in session.inputs])
+        from monitor.models.cuda import rehearse
+
+        rehearse(folder, probe)
     except Exception as error:
-        return f"{str(error).splitlines()[0]} (it needs a GPU and the extra 'cuda')"
+        return f"{str(error).strip().splitlines()[0]} (it needs a GPU and the extra 'cuda')"
     return None
 
 

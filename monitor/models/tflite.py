@@ -14,6 +14,8 @@ from monitor.models.sessions import Port
 
 
 class TfliteSession:
+    arrays: Any = np
+
     def __init__(self, path: Path, output: str | None) -> None:
         self._path, self._local = path, threading.local()
         interpreter = self._interpreter()

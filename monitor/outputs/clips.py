@@ -59,11 +59,8 @@ class SpeechCheck:
             (begin, min(begin + size, span[1]))
             for begin in [*range(span[0], last, size // 2), last]
         ]
-        return float(
-            self._model.scores(
-                entry, [np.stack(list(Features(interval).inputs(entry, spans)))]
-            ).max()
-        )
+        pictures = Features().inputs(entry.front_end, interval.heard_by(entry, spans))
+        return float(self._model.scores(entry, [pictures]).max())
 
     def hears_speech(self, interval: Interval, span: Span) -> bool:
         return self.score(interval, span) >= self._model.manifest.speech_threshold

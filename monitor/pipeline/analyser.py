@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,16 +16,14 @@ from monitor.models.sessions import CPU_BATCH_SIZE, CUDA, GPU_BATCH_SIZE
 from monitor.pipeline.cascade import Cascade, Scored
 from monitor.pipeline.intervals import Interval, Layout
 from monitor.pipeline.selection import Selection
+from monitor.processes import usable_cores
 from monitor.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = 8 << 20  # a batch closes early on audio at high rates or with many channels
-MOST_DEFAULT_WORKERS = 8
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+INTERVAL_BYTES = 2 << 20  # a batch closes early on audio at high rates or with many channels
+MOST_THREADS = 8
+GPU_INTERVALS = 4 * GPU_BATCH_SIZE  # so that the few that reach a late member still fill a batch
 
 
 class Analyser:
@@ -49,9 +46,10 @@ class Analyser:
             self.model, settings, settings.data_folder() / "thresholds.csv" if live else None
         )
         self.cascade = Cascade(self.model, self.layout, settings.place)
-        self.workers = settings.workers or min(usable_cores(), MOST_DEFAULT_WORKERS)
-        self.batch_size = GPU_BATCH_SIZE if self.model.provider == CUDA else CPU_BATCH_SIZE
-        self._pool = ThreadPoolExecutor(self.workers, "analysis")
+        self.cores, on_gpu = settings.workers or usable_cores(), self.model.provider == CUDA
+        self.threads = 1 if on_gpu else min(self.cores, MOST_THREADS)
+        self.batch_size = GPU_INTERVALS if on_gpu else CPU_BATCH_SIZE
+        self._pool = ThreadPoolExecutor(self.threads, "analysis")
         deciding = settings.model_dump_json(
             include={
                 "station",
@@ -85,15 +83,13 @@ class Analyser:
 
     def _batches(self, intervals: Iterable[Interval], size: int) -> Iterator[list[Scored]]:
         batch: list[Scored] = []
+        held = 0
         for interval in intervals:
             batch.append(Scored(interval, self.selection.of(interval)))
-            if (
-                len(batch) >= size
-                or sum(item.interval.audio.nbytes for item in batch)
-                >= BATCH_BYTES * size / CPU_BATCH_SIZE
-            ):
+            held += interval.audio.nbytes
+            if len(batch) >= size or held >= size * INTERVAL_BYTES:
                 yield batch
-                batch = []
+                batch, held = [], 0
         if batch:
             yield batch
 
@@ -109,7 +105,7 @@ class Analyser:
         running: deque[Future[list[Scored]]] = deque()
         for batch in self._batches(intervals, 1 if eager else self.batch_size):
             running.append(self._pool.submit(self._score, batch, exhaustive))
-            while running and (eager or running[0].done() or len(running) > 2 * self.workers):
+            while running and (eager or running[0].done() or len(running) > 2 * self.threads):
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()

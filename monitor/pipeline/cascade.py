@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from monitor.models.model import Model, logit, sigmoid
 from monitor.models.place import Place, context
 from monitor.pipeline.features import Features, signal_fault
 from monitor.pipeline.intervals import Interval, Layout
+from monitor.pipeline.spectral import SpectralFeatures
+
+Made = dict[object, Features | SpectralFeatures]  # of one batch, by the arrays that hold them
 
 
 @dataclass
@@ -36,10 +40,10 @@ class Scored:
 
 
 def pool(scores: Floats, how: str) -> Floats:
-    """(windows and channels, outputs) -> (outputs,)"""
+    """(..., windows and channels, outputs) -> (..., outputs)"""
     if how == "max":
-        return np.asarray(scores.max(axis=0))
-    return np.asarray((np.square(scores) if how == "mean_square" else scores).mean(axis=0))
+        return np.asarray(scores.max(axis=-2))
+    return np.asarray((np.square(scores) if how == "mean_square" else scores).mean(axis=-2))
 
 
 def average(votes: Floats) -> Floats:
@@ -63,25 +67,30 @@ class Cascade:
         self.model, self.layout, self._place = model, layout, place
         self.gate_threshold = model.manifest.gate_threshold
 
-    def _pooled(self, entry: Entry, batch: Sequence[Features], *, is_member: bool) -> Floats:
+    def _pooled(
+        self, entry: Entry, items: Sequence[Scored], made: Made, *, is_member: bool
+    ) -> Floats:
         """(intervals, outputs): one network's pooled scores, NaN for an interval with no window."""
-        grid = self.layout.grid(entry)
-        windows = [list(each.inputs(entry, each.interval.windows[grid])) for each in batch]
-        counts = [len(own) for own in windows]
+        grid, intervals = self.layout.grid(entry), [item.interval for item in items]
+        windows = [each.heard_by(entry, each.windows[grid]) for each in intervals]
+        counts = np.array([len(own) for own in windows])
         outputs = len(self.model.manifest.labels) if is_member else 1
-        pooled = np.full((len(batch), outputs), np.nan, np.float32)
-        if not any(counts):
+        pooled = np.full((len(items), outputs), np.nan, np.float32)
+        if not counts.any():
             return pooled
-        inputs = [np.stack([window for own in windows for window in own])]
+        xp = self.model.session(entry).arrays
+        features = made.setdefault(xp, Features() if xp is np else SpectralFeatures(xp))
+        inputs = [features.inputs(entry.front_end, [each for own in windows for each in own])]
         if entry.reads_context:
-            inputs.append(
-                np.repeat([self._context(each.interval) for each in batch], counts, axis=0)
-            )
+            inputs.append(np.repeat([self._context(each) for each in intervals], counts, axis=0))
         scores = self.model.scores(entry, inputs)
         scores = self.model.by_label(entry, scores) if is_member else scores
-        for row, own in enumerate(np.split(scores, np.cumsum(counts)[:-1])):
-            if len(own):
-                pooled[row] = pool(own, entry.scoring.pooling)
+        firsts = np.cumsum(counts) - counts
+        for count in set(counts.tolist()) - {0}:
+            rows = counts == count
+            pooled[rows] = pool(
+                scores[firsts[rows, None] + np.arange(count)], entry.scoring.pooling
+            )
         return pooled
 
     def _context(self, interval: Interval) -> Floats:
@@ -93,44 +102,34 @@ class Cascade:
         usual = np.where(thresholds > 0, thresholds, np.float32(self.model.manifest.min_confidence))
         return np.where(np.isinf(thresholds), np.float32(-np.inf), logits - logit(usual))
 
+    def _gate(self, items: Sequence[Scored], made: Made, *, exhaustive: bool) -> None:
+        gates = [
+            np.nan_to_num(self._pooled(gate, items, made, is_member=False)[:, 0], nan=1)
+            for gate in self.model.manifest.gates
+        ]
+        presences = np.mean(gates or [np.ones(len(items), np.float32)], axis=0).tolist()
+        for item, presence in zip(items, presences, strict=True):
+            item.presence, item.gated = presence, not exhaustive and presence < self.gate_threshold
+
     def score(self, batch: Sequence[Scored], *, exhaustive: bool) -> None:
         """Fill in each item."""
         manifest = self.model.manifest
+        made: Made = {}
         for item in batch:
             item.fault = signal_fault(item.interval)
-        going = [(item, Features(item.interval)) for item in batch if not item.fault]
-        if not going:
-            return
-        gates = [
-            np.nan_to_num(
-                self._pooled(gate, [each for _, each in going], is_member=False)[:, 0], nan=1
-            )
-            for gate in manifest.gates
-        ]
-        for (item, _), presence in zip(
-            going, np.mean(gates or [np.ones(len(going), np.float32)], axis=0), strict=True
-        ):
-            item.presence = float(presence)
-            item.gated = not exhaustive and item.presence < self.gate_threshold
-        going = [
-            (item, features)
-            for item, features in going
-            if not item.gated and item.thresholds is not None
-        ]
+        going = [item for item in batch if not item.fault]
+        self._gate(going, made, exhaustive=exhaustive)
+        going = [item for item in going if not item.gated and item.thresholds is not None]
         for member, point in zip(manifest.members, manifest.exits, strict=True):
             if not going:
                 return
-            votes = self._pooled(member, [features for _, features in going], is_member=True)
-            staying = []
-            for (item, features), vote in zip(going, votes, strict=True):
+            for item, vote in zip(
+                going, self._pooled(member, going, made, is_member=True), strict=True
+            ):
                 item.votes.append(vote)
-                logits = calibrated_logits(average(np.stack(item.votes)), point)
-                item.confidence = sigmoid(logits)
-                if (
-                    exhaustive
-                    or not point.margins
-                    or item.thresholds is None
-                    or not may_leave(self._distances(logits, item.thresholds), point.margins)
-                ):
-                    staying.append((item, features))
-            going = staying
+            logits = calibrated_logits(average(np.array([item.votes for item in going])), point)
+            for item, confidence in zip(going, sigmoid(logits), strict=True):
+                item.confidence = confidence
+            if point.margins and not exhaustive:
+                distances = self._distances(logits, np.array([item.thresholds for item in going]))
+                going = list(compress(going, ~may_leave(distances, point.margins)))

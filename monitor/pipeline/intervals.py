@@ -96,8 +96,23 @@ class Interval:
     def duration_s(self) -> float:
         return (self.span[1] - self.span[0]) / self.rate_hz
 
+    def place(self, span: Span) -> slice:
+        """Where a span lies in `audio`."""
+        return slice(max(0, span[0] - self.audio_begin), span[1] - self.audio_begin)
+
     def cut(self, span: Span) -> Floats:
-        return self.audio[max(0, span[0] - self.audio_begin) : span[1] - self.audio_begin]
+        return self.audio[self.place(span)]
+
+    def heard_by(self, entry: Entry, spans: Iterable[Span]) -> list["Window"]:
+        each = entry.scoring.channels == "each"
+        channels = range(self.audio.shape[1]) if each else [None]
+        return [Window(self, span, channel) for span in spans for channel in channels]
+
+
+class Window(NamedTuple):
+    interval: Interval
+    span: Span
+    channel: int | None  # None mixes them
 
 
 class Capture:

@@ -1,0 +1,93 @@
+"""From one batch to a network's gradients."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from monitor.errors import UsageError
+from train.batches import Batch
+from train.optimiser import activate, loss, taught_loss
+from train.ranks import Rank
+from train.recipe import MemberRecipe
+from train.run import Run
+
+GRADIENT_LIMIT = 5.0
+MOST_AT_ONCE_ON_CPU = 34  # a larger batch is learnt in parts, to fit in memory
+REHEARSALS = 2  # before a CUDA graph is recorded, for the libraries to set themselves up
+
+
+def _teacher(run: Run, member: MemberRecipe, device: torch.device) -> nn.Module:
+    checkpoint = run.load(member)
+    if not checkpoint:
+        raise UsageError(f"{member.name} teaches another member; train it first")
+    network = run.network(member, checkpoint["network"]).to(device).eval().requires_grad_(False)
+    return network.to(memory_format=torch.channels_last)
+
+
+class Learner:
+    """On one GPU the work is recorded once and replayed, since Python cannot issue it as fast."""
+
+    def __init__(self, run: Run, member: MemberRecipe, network: nn.Module, rank: Rank) -> None:
+        self._member, self._rank = member, rank
+        self._network = nn.parallel.DistributedDataParallel(network) if rank.of > 1 else network
+        self._teachers = [
+            (each.optimiser, _teacher(run, each, rank.device))
+            for each in run.plan.recipe.teachers_of(member)
+        ]
+        self._recorded: tuple[torch.cuda.CUDAGraph, Batch, Tensor] | None = None
+
+    def _loss(self, inputs: Sequence[Tensor], targets: Tensor, lessons: Sequence[Tensor]) -> Tensor:
+        member = self._member
+        with torch.autocast(self._rank.device.type, torch.bfloat16, self._rank.has_bfloat16):
+            heads = self._network(*inputs).float().view(-1, *targets.shape)
+            opinions = [
+                activate(config, teacher(pictures).float())
+                for (config, teacher), pictures in zip(self._teachers, lessons, strict=True)
+            ]
+        value = loss(member.optimiser, heads[0], targets)
+        if opinions:
+            taught = taught_loss(member.teaching, heads[0], torch.stack(opinions).mean(dim=0))
+            value = torch.lerp(value, taught, member.teaching.share)
+        for auxiliary in heads[1:]:
+            value = value + member.network.auxiliary_weight * loss(
+                member.optimiser, auxiliary, targets
+            )
+        return value
+
+    def _learn(self, batch: Batch) -> Tensor:
+        self._network.zero_grad()
+        count, shares = len(batch.targets), []
+        parts = -(-count // MOST_AT_ONCE_ON_CPU) if self._rank.device.type == "cpu" else 1
+        for targets, *rest in zip(*(tensor.chunk(parts) for tensor in batch.tensors), strict=True):
+            inputs, lessons = rest[: len(batch.inputs)], rest[len(batch.inputs) :]
+            value = self._loss(inputs, targets, lessons) * (len(targets) / count)
+            value.backward()  # type: ignore[no-untyped-call]
+            shares.append(value.detach())
+        nn.utils.clip_grad_norm_(self._network.parameters(), GRADIENT_LIMIT)
+        return torch.stack(shares).sum()
+
+    def _record(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch, Tensor]:
+        own = Batch(
+            [tensor.clone() for tensor in batch.inputs],
+            batch.targets.clone(),
+            [tensor.clone() for tensor in batch.lessons],
+        )
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            for _ in range(REHEARSALS):
+                self._learn(own)
+        self._network.zero_grad()
+        with torch.cuda.graph(graph, stream=stream):
+            return graph, own, self._learn(own)
+
+    def learn(self, batch: Batch) -> Tensor:
+        """Replaces the gradients, and gives the loss."""
+        if self._rank.device.type != "cuda" or self._rank.of > 1:
+            return self._learn(batch)
+        graph, own, value = self._recorded = self._recorded or self._record(batch)
+        for into, tensor in zip(own.tensors, batch.tensors, strict=True):
+            into.copy_(tensor)
+        graph.replay()
+        return value.clone()
