@@ -1,4 +1,4 @@
-"""The dashboard and `records` on a year of a fleet, and the subscriber under a large one."""
+"""The dashboard on a year of a fleet, and the subscriber under a large one."""
 
 import threading
 import time
@@ -9,7 +9,6 @@ import numpy as np
 import typer
 
 from benchmarks.soak import scene
-from benchmarks.support import timed
 from monitor.models.bundle import STARTER, Bundle
 from monitor.outputs import history
 from monitor.outputs.store import Store, reader
@@ -104,13 +103,6 @@ def pages(folder: Path):
                 )
                 times_s.append(time.perf_counter() - began_s)
             print(f"{1000 * max(times_s):5.0f} ms  {path}")
-
-
-@app.command()
-def records(folder: Path):
-    for options in ("--format jsonl", "--format csv", "--format csv --summary species"):
-        cost = timed(*SONGPOST, "records", "--data-dir", folder, *options.split())
-        print(f"records {options}: {cost.wall_s:.0f} s in {cost.memory_mb:.0f} MB", flush=True)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Songpost beside BirdNET 2.4: whole processes, from WAV files to a CSV, on the same cores."""
 
+import compileall
 import csv
 import statistics
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.support import looped, peer, sound, timed
-from tests.support import SONGPOST
+from tests.support import ROOT, SONGPOST
 
 FILE_S = 600
 
@@ -40,6 +41,7 @@ def main(
     work: list[str] = ("dawn", "day", "no-birds", "short"),
     exhaustive: bool = True,
 ):
+    compileall.compile_dir(ROOT / "monitor", quiet=1)  # as pip does when it installs
     for each in work:
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch)

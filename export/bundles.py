@@ -12,9 +12,8 @@ from export.entries import Trained, export_entry, trained_in
 from export.held_out import held_out_evidence
 from monitor.errors import UsageError
 from monitor.evaluation.fitting import fit
-from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region
+from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region, find_bundle
 from monitor.models.labels import Label
-from monitor.models.model import find_bundle
 from monitor.models.staging import combined, copy_graph, staged
 from monitor.outputs.cells import write_csv
 from monitor.pipeline.analyser import Analyser

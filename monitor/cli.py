@@ -1,5 +1,7 @@
 """The `songpost` command. Only the module of the command that was called is imported."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -58,13 +60,23 @@ def _hide_passwords() -> None:
         setproctitle(" ".join(shown))
 
 
+def _built_quickly(called: str) -> typer.Typer:
+    """Imports make no garbage, and searching them for it takes a fifth of a short run."""
+    gc.disable()
+    app = _build(called)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+    return app
+
+
 def main() -> None:
     start_logging()
     _hide_passwords()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        _build(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
+        _built_quickly(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
     except SongpostError as error:
         problem, status = str(error), error.exit_status
     except ModuleNotFoundError as error:

@@ -249,6 +249,21 @@ def test_overlays_come_from_their_pool_at_their_level_and_are_labelled(mixed):
     assert not draw.targets["speech"].any()
 
 
+def test_a_stranger_is_a_bird_at_another_pitch_and_of_no_species(mixed):
+    waves, draw = mixed(foreground={"stranger": 1}, speeds={"stranger": (1.4,)})
+    moved, unmoved = (sum(level(waves, hz) for hz in own) for own in ((4200, 9800), (3000, 5000)))
+    assert moved.sum() > 20 * unmoved.sum()
+    assert draw.targets["gate"].all() and not draw.targets["species"].any()
+    with pytest.raises(ValueError, match="other than 1"):
+        mixed(foreground={"stranger": 1}, speeds={"noise": (2,)})
+
+
+def test_a_negative_speed_plays_backwards(mixed):
+    forwards, backwards = (mixed(speeds={"listed": (speed,)})[0] for speed in (2, -2))
+    np.testing.assert_array_equal(forwards[:, ::-1], backwards)
+    assert (level(forwards, 6000) > 20 * level(forwards, 3000)).all()
+
+
 def test_reconstruction_keeps_the_calls_drops_the_noise_and_moves_or_omits_elements(mixed):
     plain, _ = mixed()
     exact, _ = mixed(reconstruction={"probability": 1, "offset_s": 0, "stretch": 0, "dropout": 0})
@@ -318,6 +333,12 @@ def test_shift_stretch_and_lost_treble():
     kept = warped(ROWS + 1, narrow_probability=1)[:, :, 0] > 0
     assert kept[:, :160].all()
     assert not kept[:, -1].all()
+
+
+def test_a_mask_hides_one_run_of_bands():
+    hidden = warped(np.ones((100, 20)), mask=0.2)[:, :, 0] == 0
+    assert 15 < hidden.sum(axis=1).max() <= 21
+    assert (np.diff(hidden, axis=1).sum(axis=1) <= 2).all()
 
 
 def test_colour_jitter_scales_brightness_or_contrast():

@@ -17,7 +17,7 @@ from train.folds import assign_folds
 from train.loop import Trainer
 from train.optimiser import Optimiser, learning_rate
 from train.ranks import Rank
-from train.recipe import SHIPPED, load_recipe
+from train.recipe import SHIPPED, Recipe, load_recipe
 from train.run import Run
 
 SPECIES = ("Cisticola juncidis", "Streptopelia decaocto", "Tringa nebularia")
@@ -169,6 +169,39 @@ def test_a_resumed_run_ends_as_an_unbroken_one_and_learns(data, tmp_path):
     assert (tmp_path / "whole/tiny/curves.png").stat().st_size > 1000
     with pytest.raises(SongpostError, match="another recipe"):
         Run.start(tmp_path / "whole", plan.model_copy(update={"labels": plan.labels[:2]}))
+
+
+def test_batches_do_not_depend_on_how_many_processes_draw_them(data, tmp_path):
+    plan = make_plan(load_recipe(str(data / "tiny.yaml")), [data / "birds.csv"], None)
+    trainer = Trainer(Run(tmp_path, plan), plan.recipe.members[0], Rank(torch.device("cpu")))
+    alone = [batch.tensors for batch in trainer.upcoming(9)]
+    trainer.drawers = 3
+    torch.testing.assert_close(
+        [batch.tensors for batch in trainer.upcoming(9)], alone, rtol=0, atol=0
+    )
+
+
+def test_a_pupil_learns_its_teachers_scores_and_not_the_labels(data, tmp_path):
+    teacher = TINY["members"][0]
+    pupil = teacher | {"name": "pupil", "teaching": {"teachers": ["tiny"]}}
+    pupil["front_end"] = teacher["front_end"] | {"bands": 24}
+    plan = make_plan(Recipe(**TINY | {"members": [teacher, pupil]}), [data / "birds.csv"], None)
+    run, cpu = Run.start(tmp_path, plan), Rank(torch.device("cpu"))
+    teacher, pupil = plan.recipe.members
+    with pytest.raises(SongpostError, match="train it first"):
+        Trainer(run, pupil, cpu)
+    opinion = torch.tensor([2.0, -1.0, -3.0])
+    weights = run.network(teacher, None).state_dict()
+    run.save(
+        teacher,
+        {"network": weights | {"head.weight": 0 * weights["head.weight"], "head.bias": opinion}},
+    )
+    trainer = Trainer(run, pupil, cpu)
+    trainer.train()
+    logits = trainer.network(*trainer.batches.make(12, np.random.default_rng(0)).inputs)
+    torch.testing.assert_close(logits.mean(dim=0), opinion, atol=0.3, rtol=0)
+    with pytest.raises(ValueError, match="'tiny' cannot teach pupil"):
+        Recipe(members=[pupil, teacher])
 
 
 def test_a_run_continues_from_an_earlier_one_with_a_new_species(data, tmp_path):

@@ -11,8 +11,7 @@ from typer import Argument, Option, Typer
 from monitor.commands import options
 from monitor.config import suggestion
 from monitor.errors import SongpostError, UsageError
-from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest
-from monitor.models.model import find_bundle, installed_folder
+from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest, find_bundle, installed_folder
 from monitor.outputs.cells import aligned
 from monitor.published.importing import FAMILIES, Activation, Kind, Published, import_model
 

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import UTC
 from pathlib import Path
@@ -87,8 +88,7 @@ def replay(
 ) -> None:
     """Name the birds in recordings."""
     from monitor.audio.files import find_recordings
-    from monitor.pipeline.analyser import Analyser
-    from monitor.pipeline.replay import plan_replay
+    from monitor.models.bundle import Bundle, find_bundle
 
     settings = options.settings_of(context)
     check_summary_format(summary, form)
@@ -97,7 +97,14 @@ def replay(
         raise SongpostError(
             f"no recordings in {', '.join(paths)}; Songpost reads WAV, FLAC, MP3, Ogg, Opus and M4A"
         )
-    job = plan_replay(Analyser(settings), names, realtime=realtime, ray=ray)
+    with ThreadPoolExecutor(1) as aside:  # the model loads while the decoder is imported
+        bundle = aside.submit(Bundle.load, find_bundle(settings.model))
+        from monitor.pipeline.analyser import Analyser
+
+        analyser = Analyser(settings, bundle=bundle.result())
+        analyser.prepare()
+        from monitor.pipeline.replay import plan_replay
+    job = plan_replay(analyser, names, realtime=realtime, ray=ray)
     delivery = spool = None
     if mqtt:
         from monitor.outputs.connection import Broker

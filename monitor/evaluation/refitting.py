@@ -11,8 +11,7 @@ from monitor.errors import SongpostError
 from monitor.evaluation.annotations import Annotations
 from monitor.evaluation.fitting import Evidence, fit
 from monitor.evaluation.outcome import Truth
-from monitor.models.bundle import Bundle, Manifest
-from monitor.models.model import find_bundle
+from monitor.models.bundle import Bundle, Manifest, find_bundle
 from monitor.models.staging import staged
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.replay import Replay

@@ -105,6 +105,24 @@ class Manifest(Config):
         return self
 
 
+def installed_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("songpost", appauthor=False) / "models"
+
+
+def find_bundle(name: str) -> Path:
+    """`starter`, a folder, or the name of a pulled model."""
+    if name == "starter":
+        return STARTER
+    given = Path(name).expanduser()
+    return (
+        given
+        if given.exists() or not (installed_folder() / name).exists()
+        else installed_folder() / name
+    )
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

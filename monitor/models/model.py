@@ -2,13 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
-from monitor.models.bundle import STARTER, Bundle, Entry, Graph
+from monitor.models.bundle import Bundle, Entry, Graph
 from monitor.models.sessions import CPU, Device, Session, choose_provider, open_session
 
 LOGIT_LIMIT = 1e-7
@@ -21,24 +20,6 @@ def sigmoid(logits: Floats) -> Floats:
 def logit(scores: Floats) -> Floats:
     inside = np.clip(scores.astype(np.float64), LOGIT_LIMIT**2, 1 - LOGIT_LIMIT)
     return np.asarray(np.log(inside / (1 - inside)), np.float32)
-
-
-def installed_folder() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("songpost", appauthor=False) / "models"
-
-
-def find_bundle(name: str) -> Path:
-    """`starter`, a folder, or the name of a pulled model."""
-    if name == "starter":
-        return STARTER
-    given = Path(name).expanduser()
-    return (
-        given
-        if given.exists() or not (installed_folder() / name).exists()
-        else installed_folder() / name
-    )
 
 
 class Model:

@@ -10,8 +10,8 @@ import numpy as np
 
 from monitor.errors import UsageError
 from monitor.messages import Detection, Report, utc_text
-from monitor.models.bundle import Bundle
-from monitor.models.model import Model, find_bundle
+from monitor.models.bundle import Bundle, find_bundle
+from monitor.models.model import Model
 from monitor.models.sessions import CPU_BATCH_SIZE, CUDA, GPU_BATCH_SIZE
 from monitor.pipeline.cascade import Cascade, Scored
 from monitor.pipeline.intervals import Interval, Layout
@@ -72,6 +72,12 @@ class Analyser:
             "" if manifest.calibrated else ", uncalibrated",
             self.model.provider,
         )
+
+    def prepare(self) -> None:
+        """Begin loading the networks that nearly all audio needs."""
+        if self.model.provider != CUDA:
+            for entry in (self.manifest.members[0], *self.manifest.gates):
+                self._pool.submit(self.model.session, entry)
 
     @property
     def revision(self) -> bytes:
