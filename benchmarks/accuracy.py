@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import typer
 from benchmarks.support import RATE_HZ, peer, timed
 from monitor.audio.decode import Block, read_audio
 from monitor.evaluation.annotations import read_annotations
-from monitor.models.bundle import STARTER, Bundle
+from monitor.models.bundle import STARTER, Bundle, find_bundle
 from monitor.models.labels import canonical
 from monitor.models.model import Model
 from monitor.outputs.clips import SpeechCheck
@@ -129,6 +130,39 @@ def imported(out: Path, timing: bool = True):
                     *seconds
                 )
             )
+
+
+@app.command()
+def rounding(run: Path, model: str = "starter"):
+    """MRR with every member, as shipped in int8 and as the run's own weights in float32."""
+    from export.graphs import float_graph
+    from train.run import Run
+
+    shipped, trained = Bundle.load(find_bundle(model)), Run(run)
+    members = {member.name: member for member in trained.plan.recipe.members}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, entries = shutil.copytree(shipped.folder, Path(scratch, "float")), []
+        for entry in shipped.manifest.members:
+            network = trained.network(
+                members[entry.name], trained.load(members[entry.name])["network"]
+            )
+            float_graph(
+                network, [np.zeros((1, *entry.front_end.shape), np.float32)], folder / entry.file
+            )
+            entries.append(entry.model_copy(update={"quantised": False}))
+        Bundle.write(folder, shipped.manifest.model_copy(update={"members": tuple(entries)}))
+        for title, own in (("int8", model), ("float32", folder)):
+            command = [
+                *SONGPOST,
+                "evaluate",
+                CORPUS / SETS["species"],
+                "--json",
+                "--exhaustive",
+                "--model",
+                own,
+            ]
+            result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+            print(title, "MRR", result["mrr"], flush=True)
 
 
 @app.command()

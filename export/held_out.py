@@ -9,17 +9,31 @@ import torch
 from monitor.audio.decode import Block, read_audio
 from monitor.evaluation.fitting import Evidence
 from monitor.evaluation.ranking import Bools
-from monitor.models.bundle import Scoring
 from monitor.models.frontend import FrontEnd
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import Interval, Origin
 from monitor.pipeline.recordings import cut
 from train.batches import Batches
-from train.recipe import MemberRecipe, load_recipe
+from train.distance import Distance
+from train.mixing import Mixing, Overlay
+from train.networks import Network
+from train.recipe import MemberRecipe
 from train.run import Run
 
 INTERVALS_PER_RECORDING = 4
 MIXTURE_BATCH = 16
+SOUNDSCAPE = Mixing(
+    foreground={"listed": 0.7, "other": 0.24, "noise": 0.05, "speech": 0.01},
+    overlays=(
+        Overlay(pool="listed", probability=0.3, level_db=(-15, 0)),
+        Overlay(pool="other", probability=0.35, level_db=(-15, 0)),
+        Overlay(pool="noise", probability=0.35, level_db=(-25, 3)),
+        Overlay(pool="hiss", probability=0.5, level_db=(-30, 3)),
+    ),
+    balance=0.4,
+    follow_events=True,
+    short_probability=0.15,
+)
 Labelled = tuple[Interval, list[str]]
 
 
@@ -38,12 +52,14 @@ def _recordings(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelle
 
 
 def _mixtures(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelled]:
-    """Several birds, near and far, over noise: mixed as the starter's members are trained."""
+    """Several birds, near and far, over noise."""
     spec = FrontEnd(window_s=analyser.layout.interval_s)
-    chorus: MemberRecipe = (
-        load_recipe("starter")
-        .members[-1]
-        .model_copy(update={"front_end": spec, "scoring": Scoring()})
+    chorus = MemberRecipe(
+        name="chorus",
+        front_end=spec,
+        network=Network(),
+        mixing=SOUNDSCAPE,
+        distance=Distance(probability=0.5),
     )
     batches, rng = Batches(run, chorus, usable, torch.device("cpu")), np.random.default_rng(0)
     while True:

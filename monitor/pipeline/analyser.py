@@ -111,7 +111,7 @@ class Analyser:
         running: deque[Future[list[Scored]]] = deque()
         for batch in self._batches(intervals, 1 if eager else self.batch_size):
             running.append(self._pool.submit(self._score, batch, exhaustive))
-            while running and (eager or running[0].done() or len(running) > 2 * self.threads):
+            while running and (eager or running[0].done() or len(running) > 3 * self.threads):
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()
