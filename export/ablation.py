@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from monitor.evaluation.metrics import Metrics
 from monitor.evaluation.outcome import Truth, listen
 from monitor.models.bundle import Bundle
 from monitor.pipeline.analyser import Analyser
+from monitor.pipeline.intervals import Interval
 from monitor.pipeline.replay import Replay
 from monitor.settings import Settings
+from train.dataset import read_recordings
 from train.loop import Trainer
 from train.ranks import Rank
 from train.recipe import Recipe, expanded, merged
@@ -54,6 +57,23 @@ def _recipe(name: str, row: Row) -> Recipe:
     )
 
 
+class _Placed(Replay):
+    """Gives each recording the place and time that its row in a table states."""
+
+    def __init__(self, analyser: Analyser, names: list[str], table: Path) -> None:
+        super().__init__(analyser, names)
+        self._rows = {row.path: row for row in read_recordings(table, birds=True)}
+
+    def intervals(self, names: list[str], done_s: float = 0.0) -> Iterator[Interval]:
+        for interval in super().intervals(names, done_s):
+            row = self._rows[Path(interval.origin.file or "").resolve()]
+            yield replace(
+                interval,
+                origin=replace(interval.origin, place=row.place),
+                start_s=row.when.timestamp() + interval.offset_s if row.when else None,
+            )
+
+
 def _figures(bundle: Path, test: Path, is_gate: bool) -> dict[str, float | None]:
     loaded = Bundle.load(bundle)
     # No shortcut and no region: the network itself is what is compared.
@@ -62,7 +82,12 @@ def _figures(bundle: Path, test: Path, is_gate: bool) -> dict[str, float | None]
     )
     analyser = Analyser(Settings(), bundle=Bundle(bundle, manifest))
     annotations = read_annotations(test)
-    job = Replay(analyser, [str(path) for path in annotations.recordings])
+    names = [str(path) for path in annotations.recordings]
+    is_focal = not annotations.timed and all(
+        events and events[0].name for events in annotations.recordings.values()
+    )
+    placed = is_focal and manifest.members[0].reads_context
+    job = _Placed(analyser, names, test) if placed else Replay(analyser, names)
     outcome = listen(job, Truth(annotations, manifest.labels, {}), with_reference=False)[0]
     metrics, weights = Metrics(outcome), np.ones(len(outcome.grid.files))
     if is_gate:

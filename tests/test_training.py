@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 import torch
 
+from export.ablation import _Placed
 from monitor.errors import SongpostError
 from monitor.models.bundle import Bundle
+from monitor.pipeline.analyser import Analyser
+from monitor.settings import Settings
 from tests.support import corpus_rows, isolated, replay, shared, song, songpost, until, write
 from tests.toys import hum
 from train.command import make_plan
@@ -338,6 +341,14 @@ def test_the_sheet_and_an_ablation(data, tmp_path):
     assert re.findall(r"(?m)^(\w+) .*MRR, (\w+)", table) == [
         (row, pooling) for row in rows for pooling in ("plain", "squared")
     ]
+
+
+def test_an_ablation_gives_test_recordings_their_place_and_time(data, toy):
+    rows = read_recordings(data / "birds.csv", birds=True)
+    row = next(row for row in rows if row.place and row.when)
+    job = _Placed(Analyser(Settings(model=str(toy))), [str(row.path)], data / "birds.csv")
+    _, second, *_ = job.intervals([str(row.path)])
+    assert (second.origin.place, second.start_s) == (row.place, row.when.timestamp() + 5)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
