@@ -1,6 +1,8 @@
-"""`replay --workers`, in several processes."""
+"""`replay` with its work spread over threads and processes."""
 
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import psutil
@@ -50,3 +52,16 @@ def test_no_worker_outlives_the_command(card, toy, tmp_path, running, number):
     assert until(
         lambda: not any(each.is_running() and each.status() != "zombie" for each in workers)
     )
+
+
+def test_no_output_is_lost_while_a_network_is_slow_to_load(card, toy):
+    script = (
+        "import time, monitor.cli, onnxruntime; load = onnxruntime.InferenceSession\n"
+        "onnxruntime.InferenceSession = lambda *a, **k: time.sleep(1) or load(*a, **k)\n"
+        "monitor.cli.main()"
+    )
+    arguments = ["replay", card / "01.wav", "--model", toy, "--format", "jsonl"]
+    slow = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
+    )
+    assert slow.stdout == songpost(*arguments).stdout != ""

@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import redirect_stdout
-from io import StringIO
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -61,10 +59,9 @@ class OnnxSession:
         if batch_size:
             options.add_free_dimension_override_by_name("batch", batch_size)
         try:
-            with redirect_stdout(StringIO()):  # it prints its complaints among our data
-                session = onnxruntime.InferenceSession(
-                    path, options, [(provider, its_options)], enable_fallback=0
-                )
+            session = onnxruntime.InferenceSession(
+                path, options, [(provider, its_options)], enable_fallback=0
+            )
         except Exception as error:  # its errors share no base class
             raise SongpostError(f"cannot load {path}: {str(error).splitlines()[0]}") from None
         if session.get_providers()[0] != provider:
