@@ -207,6 +207,17 @@ def test_a_pupil_learns_its_teachers_scores_and_not_the_labels(data, tmp_path):
         Recipe(members=[pupil, teacher])
 
 
+def test_a_member_starts_from_an_earlier_ones_weights(data, tmp_path):
+    first = TINY["members"][0]
+    heir = first | {"name": "heir", "starts_from": "tiny", "front_end": {"bands": 40}}
+    plan = make_plan(Recipe(**TINY | {"members": [first, heir]}), [data / "birds.csv"], None)
+    run, (first, heir) = Run.start(tmp_path, plan), plan.recipe.members
+    Trainer(run, first, Rank(torch.device("cpu"))).train(2)
+    torch.testing.assert_close(run.network(heir, None).state_dict(), run.load(first)["network"])
+    with pytest.raises(ValueError, match="only from an earlier member"):
+        Recipe(members=[heir, first])
+
+
 def test_a_run_continues_from_an_earlier_one_with_a_new_species(data, tmp_path):
     recipe = load_recipe(str(data / "tiny.yaml"))
     earlier, member = (
@@ -246,7 +257,7 @@ def test_every_shipped_recipe_trains_and_all_export_into_one_bundle_that_replays
     done = songpost(
         "export", *(run.folder for run in runs), "--out", tmp_path / "all", "--fit-intervals", 2
     )
-    assert done.stderr.count("ONNX is within") == 12
+    assert done.stderr.count("ONNX is within") == 13
     audio = write(tmp_path / "20270501T043000Z.wav", np.stack([song(), song(SPECIES[1])], axis=1))
     (report,) = replay(
         audio,
@@ -266,6 +277,7 @@ def test_every_shipped_recipe_trains_and_all_export_into_one_bundle_that_replays
         "fazekas-256",
         "fazekas-512",
         "inception-a",
+        "inception-b",
         "m1",
         "m2",
         "m3",

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from monitor.errors import UsageError
 from train.batches import Batch
 from train.optimiser import activate, loss, taught_loss
 from train.ranks import Rank
@@ -18,10 +17,7 @@ REHEARSALS = 2  # before a CUDA graph is recorded, for the libraries to set them
 
 
 def _teacher(run: Run, member: MemberRecipe, device: torch.device) -> nn.Module:
-    checkpoint = run.load(member)
-    if not checkpoint:
-        raise UsageError(f"{member.name} teaches another member; train it first")
-    network = run.network(member, checkpoint["network"]).to(device).eval().requires_grad_(False)
+    network = run.network(member, run.trained(member.name)).to(device).eval().requires_grad_(False)
     return network.to(memory_format=torch.channels_last)
 
 

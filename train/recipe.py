@@ -24,6 +24,7 @@ class MemberRecipe(Config):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]*$")
     role: Literal["species", "gate", "speech"] = "species"
     fold: int = Field(default=0, ge=0)  # held out for validation
+    starts_from: str | None = None  # an earlier member, whose trained weights it begins with
     front_end: FrontEnd
     scoring: Scoring = Scoring()
     network: Network
@@ -51,6 +52,19 @@ class MemberRecipe(Config):
         ):
             raise ValueError("a member with teachers needs the sigmoid loss, and no blending")
         return self
+
+    def can_start(self, heir: "MemberRecipe") -> bool:
+        shared = {
+            (
+                each.role,
+                each.fold,
+                each.network.kind,
+                each.network.name,
+                each.network.auxiliary_weight > 0,
+            )
+            for each in (self, heir)
+        }
+        return len(shared) == 1 and self.network.kind == "backbone"
 
     def can_teach(self, pupil: "MemberRecipe") -> bool:
         shared = {
@@ -80,6 +94,11 @@ class Recipe(Config):
         if any(member.fold >= self.folds for member in self.members):
             raise ValueError(f"a member's fold must be below {self.folds}")
         for at, member in enumerate(self.members):
+            alike = {each.name for each in self.members[:at] if each.can_start(member)}
+            if member.starts_from and member.starts_from not in alike:
+                raise ValueError(
+                    f"{member.name} can start only from an earlier member with its role, fold and backbone"
+                )
             able = {each.name for each in self.members[:at] if each.can_teach(member)}
             for name in set(member.teaching.teachers) - able:
                 raise ValueError(

@@ -79,6 +79,8 @@ class Run:
 
     def network(self, member: MemberRecipe, weights: dict[str, Any] | None) -> nn.Module:
         """A member's network: with these weights, or as it is before its first step."""
+        if weights is None and member.starts_from and not self.plan.earlier:
+            weights = self.trained(member.starts_from)
         fresh = weights is None and not self.plan.earlier
         config = member.network.model_copy(
             update={"pretrained": member.network.pretrained and fresh}
@@ -89,6 +91,14 @@ class Run:
         if not fresh:
             network.load_state_dict(weights or self._inherited(member, network))
         return network
+
+    def trained(self, name: str) -> dict[str, Any]:
+        """The weights of a member that another builds on."""
+        checkpoint = self.load(next(each for each in self.plan.recipe.members if each.name == name))
+        if not checkpoint:
+            raise UsageError(f"another member builds on {name}; train it first")
+        weights: dict[str, Any] = checkpoint["network"]
+        return weights
 
     def _inherited(self, member: MemberRecipe, network: nn.Module) -> dict[str, Any]:
         """The earlier run's weights. Species that it lacked keep their new rows in the heads."""

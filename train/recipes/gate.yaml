@@ -2,8 +2,8 @@
 members:
   - name: gate
     role: gate
-    front_end: {bands: 40, corner_hz: 1750, range_db: 70, reference: background}
-    network: {kind: cbrnn, filters: 16, dropout: 0.1}
+    front_end: {bands: 48, corner_hz: 1750, range_db: 70, reference: background}
+    network: {kind: cbrnn, filters: 24, dropout: 0.1}
     mixing:
       foreground: {listed: 0.35, other: 0.15, noise: 0.32, speech: 0.06, hiss: 0.12}
       overlays:
@@ -13,10 +13,11 @@ members:
       balance: 0.4
       follow_events: true
       short_probability: 0.15
+      speeds: {noise: [1, 1, 1, 1, 0.6, 0.8, 1.3, -1.6]}
     distance: {probability: 0.5}
     warping: {filter: nearest, shift: 0.03, stretch: 0.15, brightness: 0.2, narrow_probability: 0.2}
     blending: {site: 0.3, site_quiet: 0.3}
-    optimiser: {steps: 1200, learning_rate: 0.006, validate_every: 300}
+    optimiser: {steps: 4000, learning_rate: 0.006, validate_every: 1000}
 
   - name: speech
     role: speech
