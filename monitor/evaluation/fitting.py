@@ -18,9 +18,10 @@ log = logging.getLogger(__name__)
 
 FEWEST_DETECTIONS = 50  # with fewer, a share of them means nothing and no shortcut is taken
 PRECISION = 0.93  # of intervals, at the default threshold; about 0.9 of recordings
-GATE_LOSS = EXIT_LOSS = 0.005  # shares of the exhaustive detections; tighter than is promised,
-EXIT_GAIN = 0.01  # because other audio will differ from the audio that was fitted on
-MARGINS = np.arange(0.25, 8.01, 0.25)
+# Shares of the exhaustive detections. They are tighter than is promised, since other audio differs.
+GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.0125, 0.01
+EARLY_SHARE = 0.8  # of what is left of those, for an exit before the last: it spares more members
+MARGINS = np.arange(0.25, 8.01, 0.125)
 CONTENDERS = 3  # species an interval on which calibration is fitted
 LEAST_GATE_SCORE = 1e-4
 
@@ -81,12 +82,17 @@ def gate_threshold(presence: Floats, detections: np.ndarray, loss: float) -> flo
     return float(np.floor(ordered[int(loss * len(ordered))] / LEAST_GATE_SCORE) * LEAST_GATE_SCORE)
 
 
+def _changes(distances: Floats, reference: Bools) -> tuple[np.ndarray, np.ndarray]:
+    """(intervals,) of the detections that leaving now would lose, and would add."""
+    found = distances >= 0
+    return (reference & ~found).sum(axis=1), (~reference & found).sum(axis=1)
+
+
 def exit_margins(
     distances: Floats, reference: Bools, loss: float, gain: float
 ) -> tuple[float, float] | None:
     """The margins that let most intervals leave, within a count of detections lost and added."""
-    lost = (reference & ~(distances >= 0)).sum(axis=1)
-    added = (~reference & (distances >= 0)).sum(axis=1)
+    lost, added = _changes(distances, reference)
     # Only the species nearest the threshold on either side decide.
     nearest = np.stack(
         [
@@ -134,20 +140,18 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
         if manifest.gates:
             gate = gate_threshold(evidence.presence, reference.sum(axis=1), GATE_LOSS)
         going = evidence.presence >= gate
-        allowance = total / max(count - 1, 1)
+        spare = total * np.array([EXIT_LOSS, EXIT_GAIN])
         for ran in range(count - 1):
-            margins = exit_margins(
-                distances[ran][going],
-                reference[going],
-                EXIT_LOSS * allowance,
-                EXIT_GAIN * allowance,
-            )
+            loss, gain = spare * (EARLY_SHARE if ran < count - 2 else 1)
+            margins = exit_margins(distances[ran][going], reference[going], loss, gain)
             exits[ran] = exits[ran].model_copy(update={"margins": margins})
             log.info(
                 "%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[ran].name
             )
             if margins:
-                going &= ~may_leave(distances[ran], margins)
+                leaving = going & may_leave(distances[ran], margins)
+                spare -= [own[leaving].sum() for own in _changes(distances[ran], reference)]
+                going &= ~leaving
         log.info("%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[-1].name)
     return manifest.model_copy(
         update={
