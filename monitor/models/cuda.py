@@ -11,9 +11,13 @@ import numpy as np
 import onnxruntime
 
 from monitor.audio.samples import Floats
-from monitor.models.bundle import Graph
+from monitor.errors import SongpostError
+from monitor.models.bundle import Graph, Manifest
+from monitor.models.frontend import picture, power_spectrum
+from monitor.models.place import CONTEXT_SIZE
 from monitor.models.sessions import CUDA, GPU_BATCH_SIZE, OnnxSession
 
+BURST_SIZE = 2000  # samples of one level, in the noise that rehearsals hear
 OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC", "prefer_nhwc": "1"}
 
 with redirect_stdout(StringIO()):
@@ -52,11 +56,35 @@ class CudaSession(OnnxSession):
         return output[:count]
 
 
-def rehearse(folder: Path, graph: Graph) -> None:
-    """Raises unless CuPy's kernels and a real graph both run."""
-    session = CudaSession(folder, graph)
-    cupy.abs(cupy.fft.rfft(cupy.ones((2, 2), np.float32) @ cupy.ones((2, 4), np.float32))).get()
-    session.run([np.zeros([n or 1 for n in port.shape], np.float32) for port in session.inputs])
+def rehearse(folder: Path, manifest: Manifest) -> None:
+    """Raises unless the front end and the first networks give on CUDA what they give on the CPU."""
+    halved = [member for member in manifest.members if member.gpu_file]
+    rng = np.random.default_rng(0)
+    for entry in (manifest.entries[0], *halved[:1]):
+        on_gpu, spec = CudaSession(folder, entry), entry.front_end
+        on_cpu = OnnxSession(
+            folder, entry.model_copy(update={"file": entry.gpu_file or entry.file})
+        )
+        for _ in range(2):  # recorded, then replayed
+            wave = rng.normal(0, 0.1, (1, spec.window_size)).astype(np.float32)
+            wave *= (
+                rng.random(spec.window_size // BURST_SIZE + 1).repeat(BURST_SIZE)[: wave.size] ** 4
+            )
+            outputs = []
+            for session in (on_gpu, on_cpu):
+                xp, own = session.arrays, session.arrays.asarray(wave)
+                inputs = [
+                    own
+                    if spec.features == "waveform"
+                    else picture(power_spectrum(own, spec, xp), spec, xp)
+                ]
+                outputs.append(
+                    session.run(
+                        inputs + [np.zeros((1, CONTEXT_SIZE), np.float32)] * entry.reads_context
+                    )
+                )
+            if not np.allclose(outputs[0], outputs[1], rtol=0.05, atol=0.5):
+                raise SongpostError(f"{entry.name} gives other scores than on the CPU")
 
 
 def gpus() -> tuple[int, int]:

@@ -31,7 +31,7 @@ class Model:
 
     def __init__(self, bundle: Bundle, device: Device = "auto") -> None:
         self.folder, self.manifest = bundle.folder, bundle.manifest
-        self.provider = choose_provider(device, self.folder, self.manifest.entries[0])
+        self.provider = choose_provider(device, self.folder, self.manifest)
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
         self._columns = {

@@ -10,7 +10,7 @@ import onnxruntime
 
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError, UsageError
-from monitor.models.bundle import Graph
+from monitor.models.bundle import Graph, Manifest
 
 log = logging.getLogger(__name__)
 
@@ -106,8 +106,8 @@ def open_session(folder: Path, graph: Graph, provider: str) -> Session:
     return OnnxSession(folder, graph)
 
 
-def cuda_problem(folder: Path, probe: Graph) -> str | None:
-    """Why CUDA cannot be used, or None once a real graph has run on it."""
+def cuda_problem(folder: Path, manifest: Manifest) -> str | None:
+    """Why CUDA cannot be used, or None once real graphs have run on it, and rightly."""
     import ctypes
     import sys
 
@@ -118,14 +118,14 @@ def cuda_problem(folder: Path, probe: Graph) -> str | None:
     try:
         from monitor.models.cuda import rehearse
 
-        rehearse(folder, probe)
+        rehearse(folder, manifest)
     except Exception as error:
         return f"{str(error).strip().splitlines()[0]} (it needs a GPU and the extra 'cuda')"
     return None
 
 
-def choose_provider(device: Device, folder: Path, probe: Graph) -> str:
-    problem = "not wanted" if device == "cpu" else cuda_problem(folder, probe)
+def choose_provider(device: Device, folder: Path, manifest: Manifest) -> str:
+    problem = "not wanted" if device == "cpu" else cuda_problem(folder, manifest)
     if problem and device == "cuda":
         raise UsageError(f"CUDA does not work here: {problem}; mend that, or use --device cpu")
     return CPU if problem else CUDA

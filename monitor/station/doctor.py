@@ -74,7 +74,7 @@ def _model(settings: Settings) -> str:
     speed = sum(each.duration_s for each in intervals) / (time.monotonic() - began_s)
     if analyser.selection.advice:
         raise SongpostError(analyser.selection.advice)
-    gpu = cuda_problem(analyser.model.folder, manifest.entries[0])
+    gpu = cuda_problem(analyser.model.folder, manifest)
     return f"{manifest.name}, {len(manifest.labels)} species, {speed:.0f} times real time at full effort; GPU: {gpu or 'CUDA works'}"
 
 
