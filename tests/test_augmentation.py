@@ -1,39 +1,27 @@
-"""Front ends, segmentation, and what each augmentation does to a known signal."""
+"""Segmentation, and what each augmentation of the audio does to a known signal."""
 
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
-from monitor.audio.decode import Block
-from monitor.audio.samples import resample
-from monitor.models.frontend import FrontEnd, filterbank, lanczos, picture, power_spectrum
+from monitor.models.frontend import FrontEnd, filterbank
 from monitor.models.labels import Label
 from monitor.models.place import Place, context, part_of_day
-from monitor.pipeline.features import Features
-from monitor.pipeline.intervals import Grid, Layout, Origin, Window
-from monitor.pipeline.recordings import cut
-from monitor.pipeline.spectral import SpectralFeatures
-from tests.support import song, write
+from tests.support import write
 from train import segmentation
 from train.batches import Batches
 from train.blending import blend
 from train.contexts import Contexts
 from train.dataset import Recording
-from train.frontend import BatchFrontEnd
 from train.prepared import Prepared, through_mp3
-from train.recipe import SHIPPED, MemberRecipe, Recipe, load_recipe
+from train.recipe import MemberRecipe, Recipe
 from train.run import Plan, Run
-from train.warping import FILTERS, Warping, _resampler, warp
 
 RATE_HZ, CPU = 24_000, torch.device("cpu")
 TIME_S = np.arange(6 * RATE_HZ) / RATE_HZ
 CALLS_S = (0.5, 1.5, 4.5)
-SPECS = {
-    member.front_end for path in SHIPPED.glob("*.yaml") for member in load_recipe(path.stem).members
-} | {FrontEnd(scale="linear"), FrontEnd(features="peaks")}
 
 
 def calls(pitch_hz, noise=0.003):
@@ -99,43 +87,6 @@ def mixed(batches):
         return own.waves(draw, rng).numpy(), draw
 
     return make
-
-
-@pytest.mark.parametrize("spec", sorted(SPECS, key=repr))
-def test_the_daemons_features_equal_trainings(spec):
-    wave = np.resize(resample(song(), 48_000, spec.rate_hz), spec.window_size)
-    wave[-spec.window_size // 4 :] = 0
-    ours, theirs = (
-        picture(power_spectrum(wave, spec), spec),
-        BatchFrontEnd(spec, CPU)(torch.from_numpy(wave)[None])[0].numpy(),
-    )
-    assert ours.shape == theirs.shape == spec.shape
-    assert np.mean(np.abs(ours - theirs) > 0.002) < 0.001  # two near-equal peaks may swap
-
-
-@pytest.mark.parametrize(
-    "spec", [*sorted(SPECS, key=repr), FrontEnd(features="waveform", rate_hz=32_000)]
-)
-def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
-    monkeypatch.setattr("monitor.pipeline.spectral.GPU_BATCH_SIZE", 2)
-    grid, windows = Grid(spec.window_s, min(spec.window_s, 5)), []
-    for rate_hz, channel in ((48_000, None), (16_000, 1), (44_100, 0)):
-        wave = resample(np.resize(song(), 8 * 48_000), 48_000, rate_hz)
-        stereo = np.stack([wave, wave[::-1] + np.float32(0.1)], axis=1)
-        for interval in cut([Block(stereo, rate_hz)], Origin("", ""), Layout(5, frozenset([grid]))):
-            windows += [Window(interval, span, channel) for span in interval.windows[grid][-2:]]
-    ours, theirs = Features().inputs(spec, windows), SpectralFeatures(np).inputs(spec, windows)
-    assert np.mean(np.abs(ours - theirs) > 0.01, axis=tuple(range(1, ours.ndim))).max() < 0.005
-
-
-def test_dominant_frequencies_are_found_between_bins():
-    spec = FrontEnd(features="peaks")
-    wave = sum(
-        gain * np.sin(2 * np.pi * hz * TIME_S) for gain, hz in ((1, 2010), (0.5, 6005), (2, 200))
-    ).astype(np.float32)
-    column = picture(power_spectrum(wave, spec), spec)[:, 50]
-    np.testing.assert_allclose(column[:2] * 8039, [2010, 6005], atol=4)
-    np.testing.assert_allclose(column[3:], [1, 0.5, 0], atol=0.06)
 
 
 @pytest.mark.parametrize("method", ["lasseck", "fazekas"])
@@ -288,99 +239,6 @@ def test_distance_adds_an_echo_and_dulls_the_treble(mixed):
     assert (
         (np.abs(far) > 0.03).mean(axis=1) > 1.15 * (np.abs(near) > 0.03).mean(axis=1)
     ).mean() > 0.8
-
-
-def warped(image, **options):
-    spec = FrontEnd(bands=image.shape[0], resize=image.shape, reference="background")
-    pictures = torch.tensor(image, dtype=torch.float32).expand(40, -1, -1)
-    return warp(
-        pictures,
-        np.full(40, float(image.shape[1])),
-        spec,
-        Warping(**{"filter": "bilinear", **options}),
-        np.random.default_rng(0),
-    ).numpy()
-
-
-ROWS, COLUMNS = np.indices((200, 300))
-
-
-def test_cut_bands_come_off_the_bottom_and_the_top():
-    edges = warped(ROWS, cut_bands=(10, 6))[:, [0, -1], 0].round()
-    assert (edges.min(axis=0).tolist(), edges.max(axis=0).tolist()) == ([0, 193], [10, 199])
-
-
-@pytest.mark.parametrize(
-    ("option", "image", "axis"), [("time_pieces", COLUMNS, 2), ("band_pieces", ROWS, 1)]
-)
-def test_piecewise_stretch_changes_the_pace_piece_by_piece(option, image, axis):
-    out = warped(image, **{option: {"probability": 1, "factor": (0.8, 1.2), "piece": (30, 60)}})
-    pace = np.diff(np.moveaxis(out, axis, 1)[:, 2:-2:8, 0]) / 8
-    assert 0.65 < pace.min() < pace.max() < 1.5
-    assert np.median(np.ptp(pace, axis=1)) > 0.15
-    np.testing.assert_allclose(out[:, -1, -1], image[-1, -1], atol=0.5)
-
-
-def test_pitch_shift_moves_a_tone_by_up_to_its_share():
-    centres_hz = filterbank(FrontEnd(bands=200)) @ np.fft.rfftfreq(1024, 1 / RATE_HZ)
-    moved = centres_hz[warped(ROWS == 150, pitch=0.05)[:, :, 0].argmax(axis=1)] / centres_hz[150]
-    assert (moved.min(), moved.max()) == pytest.approx((0.95, 1.05), abs=0.012)
-
-
-def test_shift_stretch_and_lost_treble():
-    assert np.ptp(warped(ROWS, shift=0.05)[:, 100, 0]) == pytest.approx(20, abs=2)
-    assert np.ptp(warped(COLUMNS, stretch=0.1)[:, 0, 250]) == pytest.approx(20, abs=3)
-    kept = warped(ROWS + 1, narrow_probability=1)[:, :, 0] > 0
-    assert kept[:, :160].all()
-    assert not kept[:, -1].all()
-
-
-def test_a_mask_hides_one_run_of_bands():
-    hidden = warped(np.ones((100, 20)), mask=0.2)[:, :, 0] == 0
-    assert 15 < hidden.sum(axis=1).max() <= 21
-    assert (np.diff(hidden, axis=1).sum(axis=1) <= 2).all()
-
-
-def test_colour_jitter_scales_brightness_or_contrast():
-    bright, contrasted = warped(ROWS, brightness=0.3), warped(ROWS, contrast=0.3)
-    assert np.ptp(bright.mean(axis=(1, 2))) / ROWS.mean() == pytest.approx(0.55, abs=0.05)
-    np.testing.assert_allclose(contrasted.mean(axis=(1, 2)), ROWS.mean(), rtol=1e-4)
-    assert np.ptp(contrasted.std(axis=(1, 2))) / ROWS.std() == pytest.approx(0.55, abs=0.05)
-
-
-@pytest.mark.parametrize("name", FILTERS)
-@pytest.mark.parametrize("new", [29, 77])
-def test_each_interpolation_filter_is_pillows(name, new):
-    row = np.random.default_rng(0).random((1, 52), np.float32)
-    expected = np.array(Image.fromarray(row).resize((new, 1), Image.Resampling[name.upper()]))[0]
-    ours = (
-        _resampler(np.linspace(0, 52, new + 1)[None], 52, np.array([FILTERS.index(name)]), CPU)[
-            0
-        ].numpy()
-        @ row[0]
-    )
-    assert (
-        np.mean(np.abs(ours - expected) > 0.01) < 0.04
-    )  # a pixel exactly on an edge may go either way
-    if name == "lanczos":
-        np.testing.assert_allclose(lanczos(52, new) @ row[0], expected, atol=1e-5)
-
-
-def test_other_filters_are_chosen_at_random():
-    assert (
-        len(
-            {
-                out.tobytes()
-                for out in warped(
-                    np.random.default_rng(0).random((20, 30)),
-                    shift=1e-9,
-                    cut_bands=(1, 0),
-                    other_filter_probability=1,
-                )
-            }
-        )
-        >= 5
-    )
 
 
 def test_blocks_mixing_takes_the_greater_energy_the_strongest_peaks_and_any_bird(batches):

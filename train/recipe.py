@@ -1,5 +1,6 @@
 """A recipe: the networks to train, and the options of each component that trains them."""
 
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -54,30 +55,21 @@ class MemberRecipe(Config):
         return self
 
     def can_start(self, heir: "MemberRecipe") -> bool:
-        shared = {
-            (
-                each.role,
-                each.fold,
-                each.network.kind,
-                each.network.name,
-                each.network.auxiliary_weight > 0,
-            )
-            for each in (self, heir)
-        }
-        return len(shared) == 1 and self.network.kind == "backbone"
+        return (
+            self.network.kind == "backbone"
+            and self._shares(heir, "network.kind", "network.name")
+            and bool(self.network.auxiliary_weight) == bool(heir.network.auxiliary_weight)
+        )
 
     def can_teach(self, pupil: "MemberRecipe") -> bool:
-        shared = {
-            (
-                each.role,
-                each.fold,
-                each.front_end.rate_hz,
-                each.front_end.window_s,
-                each.front_end.high_pass_hz,
-            )
-            for each in (self, pupil)
-        }
-        return len(shared) == 1 and not self.network.reads_context
+        return not self.network.reads_context and self._shares(
+            pupil, "front_end.rate_hz", "front_end.window_s", "front_end.high_pass_hz"
+        )
+
+    def _shares(self, other: "MemberRecipe", *options: str) -> bool:
+        """Its role, its fold, and these options."""
+        values = attrgetter("role", "fold", *options)
+        return bool(values(self) == values(other))
 
 
 class Recipe(Config):
