@@ -6,3 +6,5 @@ import os
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Work is spread over the cores a batch at a time; BLAS threads would only spin beside it.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Pydantic would search every installed package for plugins, and show them the settings.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
