@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.support import looped, peer, sound, timed
+from benchmarks.support import looped, package_peer, peer, sound, timed
 from tests.support import ROOT, SONGPOST
 
 FILE_S = 600
@@ -21,12 +21,12 @@ def detections(table):
     }
 
 
-def compare(work, files, out, model, exhaustive):
+def compare(work, files, out, model, exhaustive, birdnet):
     audio_s, replay = (
         len(files) * FILE_S,
         [*SONGPOST, "replay", *files, "--model", model, "--format", "csv", "--output"],
     )
-    theirs, ours = peer(out / "peer.csv", files), timed(*replay, out / "default.csv")
+    theirs, ours = birdnet(out / "peer.csv", files), timed(*replay, out / "default.csv")
     line = f"{work}: BirdNET {audio_s / theirs.wall_s:.0f}x real time in {theirs.memory_mb:.0f} MB; Songpost {audio_s / ours.wall_s:.0f}x in {ours.memory_mb:.0f} MB, ratio {theirs.wall_s / ours.wall_s:.2f}"
     if exhaustive:
         whole = timed(*replay, out / "exhaustive.csv", "--exhaustive")
@@ -40,7 +40,9 @@ def main(
     model: str = "starter",
     work: list[str] = ("dawn", "day", "no-birds", "short"),
     exhaustive: bool = True,
+    package: bool = False,
 ):
+    birdnet = package_peer if package else peer
     compileall.compile_dir(ROOT / "monitor", quiet=1)  # as pip does when it installs
     for each in work:
         with tempfile.TemporaryDirectory() as scratch:
@@ -50,7 +52,7 @@ def main(
                 runs = [
                     (
                         timed(*SONGPOST, "replay", *files, "--model", model).wall_s,
-                        peer(out / "peer.csv", files).wall_s,
+                        birdnet(out / "peer.csv", files).wall_s,
                     )
                     for _ in range(7)
                 ]
@@ -66,6 +68,7 @@ def main(
                     out,
                     model,
                     exhaustive,
+                    birdnet,
                 )
 
 

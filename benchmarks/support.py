@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from monitor.audio.decode import read_audio
-from tests.support import BIRDNET, CORPUS, corpus_rows, write
+from tests.support import BIRDNET, CORPUS, ROOT, corpus_rows, write
 
 RATE_HZ = 48_000
 NO_BIRDS = {"rain", "wind", "crickets", "thunderstorm"}
@@ -57,6 +57,15 @@ def timed(*command):
 def peer(out, files, threshold=0.25):
     return timed(
         sys.executable, Path(__file__).with_name("peer.py"), BIRDNET, out, threshold, *files
+    )
+
+
+def package_peer(out, files, threshold=0.25):
+    python = ROOT / ".tools/birdnet-package/bin/python"
+    if not python.exists():
+        sys.exit("run `make .tools/birdnet-package` first")
+    return timed(
+        python, Path(__file__).with_name("package_peer.py"), BIRDNET, out, threshold, *files
     )
 
 
