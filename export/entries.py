@@ -41,7 +41,7 @@ class Trained:
 
 
 def trained_in(run: Run) -> Iterator[Trained]:
-    for member in run.plan.recipe.members:
+    for member in (each for each in run.plan.recipe.members if not each.draft):
         checkpoint = run.load(member)
         if not checkpoint:
             log.warning("%s: %s has not been trained, and is left out", run.folder, member.name)

@@ -15,6 +15,7 @@ from train.batches import Batches
 from train.blending import blend
 from train.contexts import Contexts
 from train.dataset import Recording
+from train.optimiser import UNKNOWN
 from train.prepared import Prepared, through_mp3
 from train.recipe import MemberRecipe, Recipe
 from train.run import Plan, Run
@@ -54,7 +55,11 @@ def batches(tmp_path_factory):
     }
     recordings = [
         Recording(
-            write(folder / f"{hz}.wav", calls(hz), RATE_HZ), kind, name, place=Place(north, 0)
+            write(folder / f"{hz}.wav", calls(hz), RATE_HZ),
+            kind,
+            name,
+            place=Place(north, 0),
+            background=("A",),
         )
         for hz, (kind, name, north) in kinds.items()
     ]
@@ -198,6 +203,16 @@ def test_overlays_come_from_their_pool_at_their_level_and_are_labelled(mixed):
     )
     assert np.median(level(waves, 3000) / level(waves, 1000)) == pytest.approx(3**0.5, rel=0.15)
     assert not draw.targets["speech"].any()
+
+
+def test_a_background_species_is_unknown_unless_it_is_also_mixed_in(mixed):
+    def targets(**mixing):
+        return set(mixed(foreground={"other": 1}, **mixing)[1].targets["species"].ravel())
+
+    layers = [{"pool": pool, "level_db": (0, 0)} for pool in ("listed", "other")]
+    assert targets() == {0}
+    assert targets(excuse_background=True) == {UNKNOWN}
+    assert targets(excuse_background=True, overlays=layers) == {1}
 
 
 def test_a_stranger_is_a_bird_at_another_pitch_and_of_no_species(mixed):

@@ -8,17 +8,19 @@ import pytest
 import torch
 
 from export.ablation import _Placed
+from export.entries import trained_in
 from monitor.errors import SongpostError
 from monitor.models.bundle import Bundle
+from monitor.models.labels import Label
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
 from tests.support import corpus_rows, isolated, replay, shared, song, songpost, until, write
 from tests.toys import hum
 from train.command import make_plan
 from train.dataset import choose_labels, read_recordings
-from train.folds import assign_folds
+from train.folds import assign_folds, background_columns
 from train.loop import Trainer
-from train.optimiser import Optimiser, learning_rate
+from train.optimiser import UNKNOWN, Optimiser, learning_rate, loss
 from train.ranks import Rank
 from train.recipe import SHIPPED, Recipe, load_recipe
 from train.run import Run
@@ -216,6 +218,46 @@ def test_a_member_starts_from_an_earlier_ones_weights(data, tmp_path):
     torch.testing.assert_close(run.network(heir, None).state_dict(), run.load(first)["network"])
     with pytest.raises(ValueError, match="only from an earlier member"):
         Recipe(members=[heir, first])
+
+
+def test_a_draft_is_neither_exported_nor_trained_again_from_an_earlier_run(data, tmp_path):
+    draft = TINY["members"][0] | {"draft": True}
+    heir = TINY["members"][0] | {"name": "heir", "starts_from": "tiny"}
+    recipe = tmp_path / "rounds.yaml"
+    recipe.write_text(json.dumps(TINY | {"members": [draft, heir]}))
+    train(data, recipe, tmp_path / "a", "--max-steps", 1)
+    assert [each.member.name for each in trained_in(Run(tmp_path / "a"))] == ["heir"]
+    train(data, recipe, tmp_path / "b", "--max-steps", 1, "--from", tmp_path / "a")
+    assert [path.parent.name for path in tmp_path.glob("b/*/checkpoint.pt")] == ["heir"]
+    with pytest.raises(ValueError, match="nothing to export"):
+        Recipe(members=[draft])
+
+
+def test_background_species_are_found_under_any_of_their_names(tmp_path):
+    heard = ("Common Blackbird, Song Thrush", "Parus major;grey heron", "['Turdus merula']", "")
+    rows = [
+        row | {"background_species": names}
+        for row, names in zip(recordings_of(SPECIES[0], 4), heard, strict=True)
+    ]
+    table = write_table(tmp_path / "a.csv", rows, ("scientific_name", "background_species"))
+    labels = [
+        Label(scientific_name=scientific, common_name=common)
+        for scientific, common in (
+            ("Turdus merula", "Eurasian Blackbird"),
+            ("Parus major", "Great Tit"),
+            ("Ardea cinerea", "Gray Heron"),
+        )
+    ]
+    assert background_columns(read_recordings(table, birds=True), labels) == [[0], [1, 2], [0], []]
+
+
+@pytest.mark.parametrize(
+    "config", [{"ranking_weight": 0.5}, {"loss": "softmax"}, {"loss": "squared"}]
+)
+def test_nothing_is_learnt_about_an_unknown_species(config):
+    logits = torch.tensor([[0.0, 3.0, 3.0]], requires_grad=True)
+    loss(Optimiser(**config), logits, torch.tensor([[1, UNKNOWN, 0]])).backward()
+    assert logits.grad.sign().tolist() == [[-1, 0, 1]]
 
 
 def test_a_run_continues_from_an_earlier_one_with_a_new_species(data, tmp_path):

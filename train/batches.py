@@ -35,7 +35,7 @@ class Batches:
         spec, recordings = member.front_end, run.plan.recordings
         self._member, self._device = member, device
         pools, audio = (
-            Pools(recordings, run.columns, usable, member.mixing.balance),
+            Pools(recordings, run.columns, run.backgrounds, usable, member.mixing.balance),
             run.audio(member),
         )
 

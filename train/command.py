@@ -109,7 +109,9 @@ def train(
             cache_folder(),
         )
         for each in members:
-            if each.role == "speech" and "speech" not in kinds:
+            if earlier and loaded.only_starts(each):
+                log.info("%s is left out: --from supplies the first weights", each.name)
+            elif each.role == "speech" and "speech" not in kinds:
                 log.warning("%s is left out: --noise has no recording labelled speech", each.name)
             elif (
                 each.role == "gate"

@@ -22,6 +22,7 @@ from monitor.evaluation.annotations import (
     NO_BIRD,
     SPECIES,
     START,
+    background_species,
     label_tables,
     read_annotations,
     read_label_table,
@@ -51,6 +52,7 @@ class Recording:
     place: Place | None = None
     date: str = ""
     time: str = ""
+    background: tuple[str, ...] = ()  # other species in it, as the recordist wrote them
 
     @property
     def when(self) -> datetime | None:
@@ -140,6 +142,7 @@ def _from_row(row: Row, birds: bool) -> Recording:
         place=_place(row),
         date=_date(row),
         time=_time(row),
+        background=background_species(row),
     )
 
 
@@ -164,7 +167,7 @@ def _from_folder(folder: Path, birds: bool) -> Iterator[Recording]:
 
 def _check(recording: Recording) -> None:
     with AudioFile(recording.path) as file:
-        next(file.blocks())
+        next(file.blocks(0))
         if recording.span_s and 0 < file.declared_s <= recording.span_s[0]:
             raise SongpostError(
                 f"{recording.path} ends before its event at {recording.span_s[0]:g} s"

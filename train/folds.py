@@ -1,5 +1,6 @@
 """Validation folds: stratified by class, and never splitting a recordist or an individual."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.models.labels import Label
+from monitor.models.labels import Label, Names
 from train.dataset import Recording
 
 # individual: one species, recorded by one person on one day.
@@ -19,6 +20,32 @@ def label_columns(recordings: Sequence[Recording], labels: Sequence[Label]) -> N
     """(recordings,): each one's place among the labels, or -1."""
     columns = {label.scientific_name: column for column, label in enumerate(labels)}
     return np.array([columns.get(row.species, -1) for row in recordings])
+
+
+def _unqualified(name: str) -> str:
+    """One list's Common Blackbird or Grey Heron is another's Eurasian Blackbird or Gray Heron."""
+    return re.sub(r"^(common|eurasian|european|northern) ", "", name.casefold()).replace(
+        "grey", "gray"
+    )
+
+
+def background_columns(recordings: Sequence[Recording], labels: Sequence[Label]) -> list[list[int]]:
+    """For each recording, the places among the labels of the species in its background."""
+    exact = Names(labels)
+    loose = Names(
+        [
+            label.model_copy(update={"common_name": _unqualified(label.common_name)})
+            for label in labels
+        ]
+    )
+    found = {
+        name: {exact.find(name), loose.find(_unqualified(name))}
+        for name in {name for row in recordings for name in row.background}
+    }
+    return [
+        sorted({column for name in row.background for column in found[name] if column is not None})
+        for row in recordings
+    ]
 
 
 def assign_folds(

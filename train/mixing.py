@@ -16,6 +16,7 @@ from monitor.audio.samples import Floats
 from monitor.config import Config
 from monitor.errors import UsageError
 from train.elements import Elements, Reconstruction
+from train.optimiser import UNKNOWN
 from train.pools import Pool, Pools
 from train.prepared import FULL_SCALE, Prepared, Set, Shorts, read_round
 from train.segmentation import Method
@@ -43,6 +44,7 @@ class Mixing(Config):
         "loudest"  # 0 dB is each chunk's loudest moment, or as stored
     )
     label_overlays: bool = True
+    excuse_background: bool = False  # a recording's background species count as unknown, not absent
     segmentation: Method = "lasseck"
     balance: float = Field(default=1.0, ge=0, le=1)  # a class is drawn by its count to this power
     follow_events: bool = False  # place chunks over a recording's events, not just anywhere
@@ -195,6 +197,9 @@ class Mixer:
                     draw.targets["species"][row, self._pools.columns[index]] = 1
             elif kind == "speech":
                 draw.targets["speech"][row] = 1
+        if index is not None and config.excuse_background and layer.pool != "stranger":
+            targets, heard = draw.targets["species"][row], self._pools.backgrounds[index]
+            targets[heard] = np.maximum(targets[heard], UNKNOWN)
         draw.rows.append(row)
         draw.are_birds.append(bool(kind == "bird"))
         draw.gains.append(10 ** (rng.uniform(*layer.level_db) / 20))

@@ -11,6 +11,9 @@ from torch.nn import functional
 
 from monitor.config import Config
 
+UNKNOWN = 0.5  # a target from which nothing is learnt
+SILENT_LOGIT = -30.0
+
 
 class Optimiser(Config):
     kind: Literal["adamw", "nesterov"] = "adamw"  # AdamW without decay is Adam
@@ -88,6 +91,7 @@ def activate(config: Optimiser, logits: Tensor) -> Tensor:
 
 
 def loss(config: Optimiser, logits: Tensor, targets: Tensor) -> Tensor:
+    logits, targets = logits.masked_fill(targets == UNKNOWN, SILENT_LOGIT), targets.floor()
     if config.loss == "softmax":
         return functional.cross_entropy(
             logits, targets / targets.sum(dim=1, keepdim=True).clamp(min=1)

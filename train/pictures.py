@@ -21,6 +21,7 @@ NOT_AUGMENTATION = {
     "foreground",
     "levelling",
     "label_overlays",
+    "excuse_background",
     "segmentation",
     "balance",
     "follow_events",

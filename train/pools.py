@@ -23,10 +23,11 @@ class Pools:
         self,
         recordings: Sequence[Recording],
         columns: NDArray[np.int64],
+        backgrounds: Sequence[list[int]],
         usable: Bools,
         balance: float,
     ) -> None:
-        self.columns = columns
+        self.columns, self.backgrounds = columns, backgrounds
         self.kinds = np.array([row.kind for row in recordings])
         self._places = np.array(
             [row.place[:2] if row.place else (np.nan, np.nan) for row in recordings]

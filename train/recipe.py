@@ -26,6 +26,7 @@ class MemberRecipe(Config):
     role: Literal["species", "gate", "speech"] = "species"
     fold: int = Field(default=0, ge=0)  # held out for validation
     starts_from: str | None = None  # an earlier member, whose trained weights it begins with
+    draft: bool = False  # only for later members to start or learn from, so not exported
     front_end: FrontEnd
     scoring: Scoring = Scoring()
     network: Network
@@ -83,6 +84,8 @@ class Recipe(Config):
     def _check(self) -> Self:
         if len({member.name for member in self.members}) < len(self.members):
             raise ValueError("two members have the same name")
+        if all(member.draft for member in self.members):
+            raise ValueError("every member is a draft, so there would be nothing to export")
         if any(member.fold >= self.folds for member in self.members):
             raise ValueError(f"a member's fold must be below {self.folds}")
         for at, member in enumerate(self.members):
@@ -98,6 +101,12 @@ class Recipe(Config):
                     "shares its role, fold, rate, window and high-pass, and reads no context"
                 )
         return self
+
+    def only_starts(self, member: MemberRecipe) -> bool:
+        """Whether it is needed for nothing but the first weights of others."""
+        return member.draft and not any(
+            member.name in each.teaching.teachers for each in self.members
+        )
 
     def teachers_of(self, member: MemberRecipe) -> list[MemberRecipe]:
         return [each for each in self.members if each.name in member.teaching.teachers]

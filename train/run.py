@@ -16,7 +16,7 @@ from monitor.errors import UsageError
 from monitor.evaluation.ranking import Bools
 from monitor.models.labels import Label
 from train.dataset import Recording
-from train.folds import assign_folds, label_columns
+from train.folds import assign_folds, background_columns, label_columns
 from train.networks import build_network
 from train.prepared import Prepared
 from train.recipe import MemberRecipe, Recipe
@@ -61,6 +61,10 @@ class Run:
     @cached_property
     def columns(self) -> NDArray[np.int64]:
         return label_columns(self.plan.recordings, self.plan.labels)
+
+    @cached_property
+    def backgrounds(self) -> list[list[int]]:
+        return background_columns(self.plan.recordings, self.plan.labels)
 
     @cached_property
     def folds(self) -> NDArray[np.int64]:

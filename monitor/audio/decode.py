@@ -126,11 +126,11 @@ class AudioFile:
             f"cannot read {self.path}: {cause}; check that it is a whole audio file"
         )
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, block_s: float = FILE_BLOCK_S) -> Iterator[Block]:
         """All the audio there is. Damage is raised last, once the rest has been given."""
         heard_s = missing_s = 0.0
         try:
-            for block in decode(self._container, FILE_BLOCK_S):
+            for block in decode(self._container, block_s):
                 heard_s += len(block.samples) / block.rate_hz
                 missing_s += block.gap_s
                 yield block

@@ -165,6 +165,12 @@ def read_label_table(path: Path) -> Table:
     return parse_table(path, text, _is_header) or _audacity(path, text)
 
 
+def background_species(row: Row) -> tuple[str, ...]:
+    """The other birds that a recordist heard."""
+    parts = re.split(r"[;|,]", row.text("background_species", "secondary_labels"))
+    return tuple(name for part in parts if (name := tidy(part.strip("[]'\" "))))
+
+
 def row_events(row: Row, timed: bool) -> Iterator[Event]:
     name = tidy(row.text(*SPECIES, *OTHER_LABEL))
     if any(column in row.cells for column in PRESENCE):
@@ -188,9 +194,7 @@ def row_events(row: Row, timed: bool) -> Iterator[Event]:
     yield Event(
         name, span_s, False, row.text("common_name"), 1.0 if confidence is None else confidence
     )
-    for other in re.split(r"[;|,]", row.text("background_species", "secondary_labels")):
-        if other := tidy(other.strip("[]'\" ")):
-            yield Event(other, background=True)
+    yield from (Event(other, background=True) for other in background_species(row))
 
 
 def _add_table(into: Annotations, path: Path, audio: AudioIndex, *, results: bool) -> None:
