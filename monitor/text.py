@@ -26,7 +26,9 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # Its own ranking can put a garbled reading above valid UTF-8.
+    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
     return str(text)

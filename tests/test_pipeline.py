@@ -12,6 +12,7 @@ from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import Capture, Grid, Layout, Origin
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings
+from monitor.text import read_text
 from tests.toys import analyse, bundle, entry, hum
 
 GRIDS = [
@@ -165,6 +166,15 @@ def test_outside_its_region_a_bundle_reports_presence_only(tmp_path, caplog):
     assert inside.detections
     assert (outside.detections, outside.presence) == ([], pytest.approx(0.8))
     assert "models pull" in caplog.text
+
+
+def test_valid_utf_8_is_never_read_as_another_encoding(tmp_path):
+    text = (
+        "file,scientific_name,common_name,recordist\n"
+        "train/Parus_major/XC1.opus,居挥踞跨居挥踞跨居挥踞,Great Tit,A\n"
+    ) + "train/Turdus_merula/XC2.opus,Turdus merula,Eurasian Blackbird,B\n" * 4
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    assert read_text(tmp_path / "a.csv") == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
