@@ -299,7 +299,7 @@ def test_every_shipped_recipe_trains_and_all_export_into_one_bundle_that_replays
     done = songpost(
         "export", *(run.folder for run in runs), "--out", tmp_path / "all", "--fit-intervals", 2
     )
-    assert done.stderr.count("ONNX is within") == 13
+    assert done.stderr.count("ONNX is within") == 14
     audio = write(tmp_path / "20270501T043000Z.wav", np.stack([song(), song(SPECIES[1])], axis=1))
     (report,) = replay(
         audio,
@@ -313,9 +313,10 @@ def test_every_shipped_recipe_trains_and_all_export_into_one_bundle_that_replays
         "--longitude",
         5,
     )
-    assert report["members"][0] == "small"
+    assert report["members"][0] == "small-a"
     assert set(report["members"]) == {
-        "small",
+        "small-a",
+        "small-b",
         "fazekas-256",
         "fazekas-512",
         "inception-a",

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 FEWEST_DETECTIONS = 50  # with fewer, a share of them means nothing and no shortcut is taken
 PRECISION = 0.93  # of intervals, at the default threshold; about 0.9 of recordings
 # Shares of the exhaustive detections. They are tighter than is promised, since other audio differs.
-GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.0125, 0.01
-EARLY_SHARE = 0.8  # of what is left of those, for an exit before the last: it spares more members
+GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.008, 0.005
+EARLY_SHARE = 1 / 3  # of what is left of those, for an exit before the last
 MARGINS = np.arange(0.25, 8.01, 0.125)
 CONTENDERS = 3  # species an interval on which calibration is fitted
 LEAST_GATE_SCORE = 1e-4
