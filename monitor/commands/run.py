@@ -1,6 +1,8 @@
 """`songpost run`"""
 
+import os
 import sys
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -49,6 +51,11 @@ def run(
         settings, build_sources, partial(print_report, zone=settings.station_zone)
     ) as running:
         running.run()
-    sys.exit(
-        any(each.source.state == "finished" and each.source.problem for each in running.channels)
-    )
+    sources_run = [each.source for each in running.channels]
+    failed = any(each.state == "finished" and each.problem for each in sources_run)
+    if any(each.thread.is_alive() for each in sources_run):
+        # All is stored and closed. A stream stuck in FFmpeg would crash Python's own teardown.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(failed)
+    sys.exit(failed)
