@@ -37,7 +37,7 @@ def test_the_daemons_features_equal_trainings(spec):
     "spec", [*sorted(SPECS, key=repr), FrontEnd(features="waveform", rate_hz=32_000)]
 )
 def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
-    monkeypatch.setattr("monitor.pipeline.spectral.GPU_BATCH_SIZE", 2)
+    monkeypatch.setattr("monitor.pipeline.spectral.ROW_STEP", 2)
     grid, windows = Grid(spec.window_s, min(spec.window_s, 5)), []
     for rate_hz, channel in ((48_000, None), (16_000, 1), (44_100, 0)):
         wave = resample(np.resize(song(), 8 * 48_000), 48_000, rate_hz)

@@ -54,6 +54,16 @@ class FrontEnd(Config):
         return round(self.window_s * self.rate_hz)
 
     @property
+    def wave_key(self) -> Hashable:
+        """Equal for front ends that read the same samples."""
+        return self.rate_hz, self.window_size, self.high_pass_hz, self.features == "waveform"
+
+    @property
+    def power_key(self) -> Hashable:
+        """Equal for front ends that take the same STFT."""
+        return self.wave_key, self.fft_size, self.hop_size, self.taper
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """Of one window as the network takes it: (rows, frames), or (samples,)."""
         if self.features == "waveform":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.audio.samples import Floats, high_pass, mono, padded, resample
+from monitor.audio.samples import Floats, high_pass, padded, resample
 from monitor.models.frontend import FrontEnd, picture, power_spectrum
 from monitor.pipeline.intervals import Interval, Window
 
@@ -44,22 +44,11 @@ class Features:
 
     def _wave(self, spec: FrontEnd, window: Window) -> Floats:
         """(samples,) at the network's rate, padded to its window."""
-        (interval, span, channel), is_raw = window, spec.features == "waveform"
-        key = (
-            id(interval),
-            span,
-            channel,
-            spec.rate_hz,
-            spec.window_size,
-            spec.high_pass_hz,
-            is_raw,
-        )
-        if key not in self._waves:
-            audio = interval.cut(span)
-            wave = mono(audio) if channel is None else audio[:, channel]
-            if not is_raw:  # an offset would click at each edge of the window
+        if (key := (window.key, spec.wave_key)) not in self._waves:
+            wave = window.wave()
+            if spec.features != "waveform":  # an offset would click at each edge of the window
                 wave = wave - wave.mean()
-            wave = resample(wave, interval.rate_hz, spec.rate_hz)
+            wave = resample(wave, window.interval.rate_hz, spec.rate_hz)
             self._waves[key] = padded(
                 high_pass(wave, spec.rate_hz, spec.high_pass_hz), spec.window_size
             )
@@ -69,8 +58,7 @@ class Features:
         wave = self._wave(spec, window)
         if spec.features == "waveform":
             return wave
-        key = (id(wave), spec.fft_size, spec.hop_size, spec.taper)
-        if key not in self._powers:
+        if (key := (window.key, spec.power_key)) not in self._powers:
             self._powers[key] = power_spectrum(wave, spec)
         return picture(self._powers[key], spec)
 

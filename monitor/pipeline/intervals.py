@@ -1,12 +1,12 @@
 """Cutting an unbroken capture into intervals, each with the windows that count for it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from monitor.audio.ring import RingBuffer
-from monitor.audio.samples import Floats
+from monitor.audio.samples import Floats, mono
 from monitor.models.bundle import Entry
 from monitor.models.place import Place
 
@@ -96,12 +96,8 @@ class Interval:
     def duration_s(self) -> float:
         return (self.span[1] - self.span[0]) / self.rate_hz
 
-    def place(self, span: Span) -> slice:
-        """Where a span lies in `audio`."""
-        return slice(max(0, span[0] - self.audio_begin), span[1] - self.audio_begin)
-
     def cut(self, span: Span) -> Floats:
-        return self.audio[self.place(span)]
+        return self.audio[max(0, span[0] - self.audio_begin) : span[1] - self.audio_begin]
 
     def heard_by(self, entry: Entry, spans: Iterable[Span]) -> list["Window"]:
         each = entry.scoring.channels == "each"
@@ -113,6 +109,15 @@ class Window(NamedTuple):
     interval: Interval
     span: Span
     channel: int | None  # None mixes them
+
+    @property
+    def key(self) -> Hashable:
+        return id(self.interval), self.span, self.channel
+
+    def wave(self) -> Floats:
+        """(samples,) at the interval's rate."""
+        audio = self.interval.cut(self.span)
+        return mono(audio) if self.channel is None else audio[:, self.channel]
 
 
 class Capture:
