@@ -1,4 +1,4 @@
-"""Fitting a bundle's calibration, default threshold, gate threshold and exit rules."""
+"""Fitting a bundle's weights, calibration, default threshold, gate threshold and exit rules."""
 
 import logging
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
@@ -23,6 +24,7 @@ GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.008, 0.005
 EARLY_SHARE = 1 / 3  # of what is left of those, for an exit before the last
 MARGINS = np.arange(0.25, 8.01, 0.125)
 CONTENDERS = 3  # species an interval on which calibration is fitted
+WEIGHT_SPREAD = 0.5  # expected of the logarithm of a member's weight, before any evidence
 LEAST_GATE_SCORE = 1e-4
 
 
@@ -49,23 +51,49 @@ class Evidence:
         )
 
 
-def calibrate(scores: Floats, truth: Bools) -> Exit:
-    """Platt scaling on each interval's leading species, where detections come from."""
+def _leading(scores: Floats) -> NDArray[np.intp]:
+    """(intervals, labels) -> the columns of each interval's leading species, where detections come from."""
+    return np.argsort(-np.nan_to_num(scores), axis=1)[:, :CONTENDERS]
+
+
+def _platt(scores: Floats, truth: Bools) -> tuple[Exit, float]:
+    """The calibration that best explains the truth, and its log loss."""
     from scipy.optimize import minimize
 
-    leading = np.argsort(-np.nan_to_num(scores), axis=1)[:, :CONTENDERS]
-    x = logit(np.nan_to_num(np.take_along_axis(scores, leading, 1))).ravel().astype(np.float64)
-    y = np.take_along_axis(truth, leading, 1).ravel()
+    x, y = logit(np.nan_to_num(scores)).ravel().astype(np.float64), truth.ravel()
 
-    def cost(weights: np.ndarray) -> float:
-        z = weights[0] * x + weights[1]
+    def cost(line: np.ndarray) -> float:
+        z = line[0] * x + line[1]
         return float(
-            (np.logaddexp(0, z) - y * z).sum()
-            + 0.5 * ((weights[0] - 1) ** 2 + 0.1 * weights[1] ** 2)
+            (np.logaddexp(0, z) - y * z).sum() + 0.5 * ((line[0] - 1) ** 2 + 0.1 * line[1] ** 2)
         )
 
-    slope, bias = minimize(cost, [1.0, 0.0], bounds=[(0.05, 10), (-20, 20)]).x
-    return Exit(slope=round(slope, 4), bias=round(bias, 4))
+    best = minimize(cost, [1.0, 0.0], bounds=[(0.05, 10), (-20, 20)])
+    return Exit(slope=round(best.x[0], 4), bias=round(best.x[1], 4)), float(best.fun)
+
+
+def calibrate(scores: Floats, truth: Bools) -> Exit:
+    leading = _leading(scores)
+    return _platt(*(np.take_along_axis(each, leading, 1) for each in (scores, truth)))[0]
+
+
+def member_weights(votes: Floats, truth: Bools) -> list[float]:
+    """Those whose calibrated average best explains the truth. With little evidence they stay equal."""
+    from scipy.optimize import minimize
+
+    count = votes.shape[1]
+    leading = _leading(average(votes, [1] * count))
+    votes, truth = (
+        np.take_along_axis(votes, leading[:, None], 2),
+        np.take_along_axis(truth, leading, 1),
+    )
+
+    def cost(logs: np.ndarray) -> float:
+        loss = _platt(average(votes, np.exp(logs).tolist()), truth)[1]
+        return loss + 0.5 * float(np.square(logs / WEIGHT_SPREAD).sum())
+
+    weights = np.exp(minimize(cost, np.zeros(count), options={"eps": 1e-3, "gtol": 0.1}).x)
+    return [float(f"{weight:.2g}") for weight in weights / weights.max()]
 
 
 def default_threshold(confidence: Floats, truth: Bools) -> float:
@@ -110,20 +138,23 @@ def exit_margins(
 
 
 def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
-    """With truth, calibration is fitted too. Without, it stays as it is."""
-    count = len(manifest.members)
-    scores = [average(evidence.votes[:, : ran + 1]) for ran in range(count)]
-    exits = [point.model_copy(update={"margins": None}) for point in manifest.exits]
+    """With truth, weights and calibration are fitted too. Without, they stay as they are."""
+    count, weights = len(manifest.members), manifest.weights
     truth, threshold, calibrated = evidence.truth, manifest.min_confidence, manifest.calibrated
-    if truth is not None and truth.sum() >= FEWEST_DETECTIONS:
-        exits, calibrated = [calibrate(own, truth) for own in scores], True
-        threshold = default_threshold(sigmoid(calibrated_logits(scores[-1], exits[-1])), truth)
-    elif truth is not None:
+    if truth is not None and truth.sum() < FEWEST_DETECTIONS:
         log.warning(
             "calibration needs %d labelled intervals and got %d, so it is not fitted",
             FEWEST_DETECTIONS,
             truth.sum(),
         )
+        truth = None
+    if truth is not None:
+        weights = member_weights(evidence.votes, truth)
+    scores = [average(evidence.votes[:, : ran + 1], weights) for ran in range(count)]
+    exits = [point.model_copy(update={"margins": None}) for point in manifest.exits]
+    if truth is not None:
+        exits, calibrated = [calibrate(own, truth) for own in scores], True
+        threshold = default_threshold(sigmoid(calibrated_logits(scores[-1], exits[-1])), truth)
     line = logit(np.array(threshold, np.float32))
     distances = [
         calibrated_logits(own, point) - line for own, point in zip(scores, exits, strict=True)
@@ -155,6 +186,10 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
         log.info("%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[-1].name)
     return manifest.model_copy(
         update={
+            "members": tuple(
+                member.model_copy(update={"weight": weight})
+                for member, weight in zip(manifest.members, weights, strict=True)
+            ),
             "exits": tuple(exits),
             "calibrated": calibrated,
             "min_confidence": threshold,

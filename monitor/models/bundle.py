@@ -45,6 +45,7 @@ class Entry(Graph):
     front_end: FrontEnd
     scoring: Scoring = Scoring()
     reads_context: bool = False  # has a second input for place and time
+    weight: float = Field(default=1.0, gt=0)  # a member's say in the average
 
 
 class Exit(Config):
@@ -95,6 +96,10 @@ class Manifest(Config):
     @property
     def entries(self) -> list[Entry]:
         return [*self.gates, *self.members, *filter(None, [self.speech])]
+
+    @property
+    def weights(self) -> list[float]:
+        return [member.weight for member in self.members]
 
     @model_validator(mode="after")
     def _check(self) -> Self:

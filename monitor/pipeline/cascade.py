@@ -46,11 +46,11 @@ def pool(scores: Floats, how: str) -> Floats:
     return np.asarray((np.square(scores) if how == "mean_square" else scores).mean(axis=-2))
 
 
-def average(votes: Floats) -> Floats:
-    """(..., members, labels) -> (..., labels). A member's NaN is no vote; no vote at all is NaN."""
-    known = ~np.isnan(votes)
+def average(votes: Floats, weights: Sequence[float]) -> Floats:
+    """(..., the first members, labels) -> (..., labels). NaN is no vote; no vote at all is NaN."""
+    says = ~np.isnan(votes) * np.array(weights[: votes.shape[-2]], votes.dtype)[:, None]
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(known, votes, 0).sum(axis=-2) / known.sum(axis=-2), np.float32)
+        return np.asarray(np.nansum(votes * says, axis=-2) / says.sum(axis=-2))
 
 
 def calibrated_logits(scores: Floats, point: Exit) -> Floats:
@@ -127,7 +127,8 @@ class Cascade:
                 going, self._pooled(member, going, made, is_member=True), strict=True
             ):
                 item.votes.append(vote)
-            logits = calibrated_logits(average(np.array([item.votes for item in going])), point)
+            votes = np.array([item.votes for item in going])
+            logits = calibrated_logits(average(votes, manifest.weights), point)
             for item, confidence in zip(going, sigmoid(logits), strict=True):
                 item.confidence = confidence
             if point.margins and not exhaustive:
