@@ -12,7 +12,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from export.graphs import float_graph, half_graph, integer_graph
+from export.graphs import float_graph, fuse, half_graph, integer_graph
 from export.rounding import round_weights
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
@@ -102,6 +102,7 @@ def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, floa
             float_graph(network, inputs, rounded)
             integer_graph(rounded, ranges, integer, weights.name)
             half_graph(rounded, integer, half)
+            fuse(integer)
             errors = [
                 float(_errors(member, expected, path, inputs).mean()) for path in (integer, half)
             ]

@@ -8,20 +8,58 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 from torch import nn
 
 from monitor.audio.samples import Floats
+from monitor.models.sessions import CPU
 
 OPSET = 17  # ONNX Runtime refuses the newest that `onnx` writes
 HALF_MAX = 65_504
 INPUTS = ("pictures", "contexts")
 INTEGER_OPS = ["Conv", "Gemm", "Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"]
+SMOOTHING = {"kernel_shape": [3, 3], "strides": [1, 1], "pads": [1] * 4, "count_include_pad": 1}
+POINTWISE = {"kernel_shape": [1, 1], "strides": [1, 1], "pads": [0] * 4, "group": 1}
+KERNEL = "_mean"  # marks a constant that was not learnt
+
+
+def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    return {each.name: helper.get_attribute_value(each) for each in node.attribute}
+
+
+def _smooth_late(graph: onnx.GraphProto) -> None:
+    """Where a 3 x 3 mean feeds a 1 x 1 convolution, take the mean afterwards, as a convolution.
+
+    The result is the same on far fewer channels. Those means are a fifth of InceptionV3's time.
+    """
+    shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
+    for pool in [node for node in graph.node if node.op_type == "AveragePool"]:
+        readers = [node for node in graph.node if pool.output[0] in node.input]
+        if not (
+            len(readers) == 1
+            and (mix := readers[0]).op_type == "Conv"
+            and _attributes(pool).items() >= SMOOTHING.items()
+            and _attributes(mix).items() >= POINTWISE.items()
+        ):
+            continue
+        (maps,), (between,), (_, weights, *bias) = pool.input, pool.output, mix.input
+        channels, kernel = shapes[weights][0], f"{between}{KERNEL}"
+        graph.initializer.append(
+            numpy_helper.from_array(np.full((channels, 1, 3, 3), 1 / 9, np.float32), kernel)
+        )
+        pool.CopyFrom(helper.make_node("Conv", [maps, weights], [between], pool.name))
+        mix.CopyFrom(
+            helper.make_node(
+                "Conv", [between, kernel, *bias], mix.output, mix.name, group=channels, pads=[1] * 4
+            )
+        )
 
 
 def float_graph(network: nn.Module, example: Sequence[Floats], path: Path) -> None:
@@ -53,6 +91,7 @@ def float_graph(network: nn.Module, example: Sequence[Floats], path: Path) -> No
             numpy_helper.from_array(numpy_helper.to_array(node.attribute[0].t), node.output[0])
         )
         model.graph.node.remove(node)
+    _smooth_late(model.graph)
     onnx.save(model, path)
 
 
@@ -90,10 +129,20 @@ def integer_graph(source: Path, inputs: Sequence[Floats], path: Path, weights: s
     finally:
         logging.disable(logging.NOTSET)
     for tensor in model.graph.initializer:
-        if tensor.data_type == TensorProto.INT8 and len(tensor.dims) > 1:
+        is_learnt = len(tensor.dims) > 1 and KERNEL not in tensor.name
+        if tensor.data_type == TensorProto.INT8 and is_learnt:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor), tensor.name))
             onnx.external_data_helper.set_external_data(tensor, weights)
     onnx.save(model, path)
+
+
+def fuse(path: Path) -> None:
+    """In place: the part of ONNX Runtime's work at loading that is the same on every CPU."""
+    options, fused = onnxruntime.SessionOptions(), path.with_suffix(".fused.onnx")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath, options.log_severity_level = str(fused), 3
+    onnxruntime.InferenceSession(path, options, [CPU])
+    fused.replace(path)
 
 
 def half_graph(source: Path, integer: Path, path: Path) -> None:

@@ -67,10 +67,10 @@ class Backbone(nn.Module):
             )
 
     def forward(self, pictures: Tensor) -> Tensor:
-        over_time = self.body(_image(pictures)).mean(dim=2)
-        pooled = over_time.mean(dim=2)
+        over_time = self.body(_image(pictures)).permute(0, 2, 3, 1).mean(dim=1)  # as it is stored
+        pooled = over_time.mean(dim=1)
         if self._takes_peak:
-            pooled = (pooled + over_time.amax(dim=2)) / 2
+            pooled = (pooled + over_time.amax(dim=1)) / 2
         logits: Tensor = self.head(self.dropout(pooled))
         middle = self._middle.pop() if self._middle else None
         return (
