@@ -66,17 +66,18 @@ def _built_quickly(called: str) -> typer.Typer:
     app = _build(called)
     gc.freeze()
     gc.enable()
-    atexit.register(gc.freeze)
     return app
 
 
-def main() -> None:
-    start_logging()
-    _hide_passwords()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+def _run() -> int:
+    """The exit status."""
     try:
-        _built_quickly(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
+        try:
+            _built_quickly(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
+        finally:
+            print(end="", flush=True)
+    except SystemExit as end:
+        return int(end.code or 0)
     except SongpostError as error:
         problem, status = str(error), error.exit_status
     except ModuleNotFoundError as error:
@@ -87,5 +88,20 @@ def main() -> None:
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         problem, status = f"{where}{error.strerror or error}", 1
+    else:
+        return 0
     logging.getLogger(__name__).error("%s", problem)
+    return status
+
+
+def main() -> None:
+    status = 1
+    # The last exit handler skips Python's teardown, which is slow, and crashes if a stream is
+    # still stuck in FFmpeg.
+    atexit.register(lambda: os._exit(status))
+    start_logging()
+    _hide_passwords()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    status = _run()
     sys.exit(status)

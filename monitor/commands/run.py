@@ -1,8 +1,6 @@
 """`songpost run`"""
 
-import os
 import sys
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -52,10 +50,4 @@ def run(
     ) as running:
         running.run()
     sources_run = [each.source for each in running.channels]
-    failed = any(each.state == "finished" and each.problem for each in sources_run)
-    if any(each.thread.is_alive() for each in sources_run):
-        # All is stored and closed. A stream stuck in FFmpeg would crash Python's own teardown.
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(failed)
-    sys.exit(failed)
+    sys.exit(any(each.state == "finished" and each.problem for each in sources_run))

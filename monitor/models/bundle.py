@@ -16,6 +16,7 @@ from monitor.models.place import Place
 
 FORMAT = 1
 MANIFEST, CREDITS = "manifest.json", "CREDITS.csv"
+PIECE_BYTES = 4 << 20
 STARTER = Path(__file__).parent / "starter"
 
 
@@ -129,8 +130,12 @@ def find_bundle(name: str) -> Path:
 
 
 def checksum(path: Path) -> str:
+    """In large pieces, so that a thread can do it beside others."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while piece := file.read(PIECE_BYTES):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
