@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from monitor.audio.samples import Floats
 from monitor.errors import SongpostError
 from monitor.evaluation.ranking import Bools
+from monitor.evaluation.shortcuts import exit_margins, gate_threshold
 from monitor.models.bundle import Exit, Manifest
 from monitor.models.model import logit, sigmoid
 from monitor.pipeline.cascade import Scored, average, calibrated_logits, may_leave
@@ -19,13 +19,8 @@ log = logging.getLogger(__name__)
 
 FEWEST_DETECTIONS = 50  # with fewer, a share of them means nothing and no shortcut is taken
 PRECISION = 0.93  # of intervals, at the default threshold; about 0.9 of recordings
-# Shares of the exhaustive detections. They are tighter than is promised, since other audio differs.
-GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.008, 0.005
-EARLY_SHARE = 1 / 3  # of what is left of those, for an exit before the last
-MARGINS = np.arange(0.25, 8.01, 0.125)
 CONTENDERS = 3  # species an interval on which calibration is fitted
 WEIGHT_SPREAD = 0.5  # expected of the logarithm of a member's weight, before any evidence
-LEAST_GATE_SCORE = 1e-4
 
 
 @dataclass
@@ -74,7 +69,7 @@ def _platt(scores: Floats, truth: Bools) -> tuple[Exit, float]:
 
 def calibrate(scores: Floats, truth: Bools) -> Exit:
     leading = _leading(scores)
-    return _platt(*(np.take_along_axis(each, leading, 1) for each in (scores, truth)))[0]
+    return _platt(np.take_along_axis(scores, leading, 1), np.take_along_axis(truth, leading, 1))[0]
 
 
 def member_weights(votes: Floats, truth: Bools) -> list[float]:
@@ -104,39 +99,6 @@ def default_threshold(confidence: Floats, truth: Bools) -> float:
     return float(threshold)
 
 
-def gate_threshold(presence: Floats, detections: np.ndarray, loss: float) -> float:
-    """The highest threshold that loses no more than a share of the `detections` (intervals,)."""
-    ordered = np.sort(np.repeat(presence, detections))
-    return float(np.floor(ordered[int(loss * len(ordered))] / LEAST_GATE_SCORE) * LEAST_GATE_SCORE)
-
-
-def _changes(distances: Floats, reference: Bools) -> tuple[np.ndarray, np.ndarray]:
-    """(intervals,) of the detections that leaving now would lose, and would add."""
-    found = distances >= 0
-    return (reference & ~found).sum(axis=1), (~reference & found).sum(axis=1)
-
-
-def exit_margins(
-    distances: Floats, reference: Bools, loss: float, gain: float
-) -> tuple[float, float] | None:
-    """The margins that let most intervals leave, within a count of detections lost and added."""
-    lost, added = _changes(distances, reference)
-    # Only the species nearest the threshold on either side decide.
-    nearest = np.stack(
-        [
-            np.where(distances >= 0, -np.inf, distances).max(axis=1),
-            np.where(distances >= 0, distances, np.inf).min(axis=1),
-        ],
-        axis=1,
-    )
-    best, most = None, 0
-    for below, above in product(MARGINS[::-1].tolist(), [*MARGINS.tolist(), 99.0][::-1]):
-        leaving = may_leave(nearest, (below, above))
-        if leaving.sum() > most and lost[leaving].sum() <= loss and added[leaving].sum() <= gain:
-            best, most = (below, above), leaving.sum()
-    return best
-
-
 def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
     """With truth, weights and calibration are fitted too. Without, they stay as they are."""
     count, weights = len(manifest.members), manifest.weights
@@ -155,12 +117,10 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
     if truth is not None:
         exits, calibrated = [calibrate(own, truth) for own in scores], True
         threshold = default_threshold(sigmoid(calibrated_logits(scores[-1], exits[-1])), truth)
-    line = logit(np.array(threshold, np.float32))
-    distances = [
-        calibrated_logits(own, point) - line for own, point in zip(scores, exits, strict=True)
-    ]
-    reference = distances[-1] >= 0
-    total, gate = int(reference.sum()), 0.0
+    line = float(logit(np.array(threshold, np.float32)))
+    logits = [calibrated_logits(own, point) for own, point in zip(scores, exits, strict=True)]
+    detections = (logits[-1] >= line).sum(axis=1)
+    total, gate = int(detections.sum()), 0.0
     if total < FEWEST_DETECTIONS:
         log.warning(
             "the gate and the exits stay open: they need %d detections to fit on, and got %d",
@@ -169,21 +129,15 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
         )
     else:
         if manifest.gates:
-            gate = gate_threshold(evidence.presence, reference.sum(axis=1), GATE_LOSS)
+            gate = gate_threshold(evidence.presence, detections)
         going = evidence.presence >= gate
-        spare = total * np.array([EXIT_LOSS, EXIT_GAIN])
-        for ran in range(count - 1):
-            loss, gain = spare * (EARLY_SHARE if ran < count - 2 else 1)
-            margins = exit_margins(distances[ran][going], reference[going], loss, gain)
+        for ran, margins in enumerate(exit_margins(logits, line, going)):
             exits[ran] = exits[ran].model_copy(update={"margins": margins})
             log.info(
                 "%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[ran].name
             )
             if margins:
-                leaving = going & may_leave(distances[ran], margins)
-                spare -= [own[leaving].sum() for own in _changes(distances[ran], reference)]
-                going &= ~leaving
-        log.info("%.0f %% of intervals reach %s", 100 * going.mean(), manifest.members[-1].name)
+                going = going & ~may_leave(logits[ran] - line, margins)
     return manifest.model_copy(
         update={
             "members": tuple(
@@ -193,6 +147,6 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
             "exits": tuple(exits),
             "calibrated": calibrated,
             "min_confidence": threshold,
-            "gate_threshold": round(gate, 4),
+            "gate_threshold": gate,
         }
     )

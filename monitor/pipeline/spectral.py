@@ -75,7 +75,8 @@ class SpectralFeatures:
             self._last[step] = {key: row for row, key in enumerate(keys)}, (made := make())
             return made
         wanted = np.resize([rows[key] for key in keys], -(-len(keys) // ROW_STEP) * ROW_STEP)
-        return made.take(self._xp.asarray(wanted), axis=0)
+        taken: Floats = made.take(self._xp.asarray(wanted), axis=0)
+        return taken
 
     def _batch(self, spec: FrontEnd, windows: Sequence[Window]) -> Floats:
         xp = self._xp
