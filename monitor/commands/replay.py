@@ -101,10 +101,9 @@ def replay(
         bundle = aside.submit(Bundle.load, find_bundle(settings.model))
         from monitor.pipeline.analyser import Analyser
 
-        analyser = Analyser(settings, bundle=bundle.result())
-        analyser.prepare()
+        analyser = aside.submit(lambda: Analyser(settings, bundle=bundle.result()).prepared())
         from monitor.pipeline.replay import plan_replay
-    job = plan_replay(analyser, names, realtime=realtime, ray=ray)
+    job = plan_replay(analyser.result(), names, realtime=realtime, ray=ray)
     delivery = spool = None
     if mqtt:
         from monitor.outputs.connection import Broker

@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 INTERVAL_BYTES = 2 << 20  # a batch closes early on audio at high rates or with many channels
 MOST_THREADS = 8
+USUAL_MEMBERS = 2
 GPU_INTERVALS = 4 * GPU_BATCH_SIZE  # so that the few that reach a late member still fill a batch
 
 
@@ -73,11 +75,12 @@ class Analyser:
             self.model.provider,
         )
 
-    def prepare(self) -> None:
-        """Begin loading the networks that nearly all audio needs."""
+    def prepared(self) -> Self:
+        """Begins loading the networks that most audio needs."""
         if self.model.provider != CUDA:
-            for entry in (self.manifest.members[0], *self.manifest.gates):
+            for entry in (*self.manifest.gates, *self.manifest.members[:USUAL_MEMBERS]):
                 self._pool.submit(self.model.session, entry)
+        return self
 
     @property
     def revision(self) -> bytes:
