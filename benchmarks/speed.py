@@ -4,11 +4,12 @@ import compileall
 import csv
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import typer
 
-from benchmarks.support import looped, package_peer, peer, sound, timed
+from benchmarks.support import Cost, looped, package_peer, peer, sound, timed
 from tests.support import ROOT, SONGPOST
 
 FILE_S = 600
@@ -21,12 +22,25 @@ def detections(table):
     }
 
 
-def compare(work, files, out, model, exhaustive, birdnet):
+def in_turn(rounds, *runs):
+    """Each one's median time and highest memory. They take turns, since a machine's pace drifts."""
+    costs = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
+    return [
+        Cost(statistics.median(each.wall_s for each in own), max(each.memory_mb for each in own))
+        for own in costs
+    ]
+
+
+def compare(work, files, out, model, exhaustive, birdnet, rounds):
     audio_s, replay = (
         len(files) * FILE_S,
         [*SONGPOST, "replay", *files, "--model", model, "--format", "csv", "--output"],
     )
-    theirs, ours = birdnet(out / "peer.csv", files), timed(*replay, out / "default.csv")
+    theirs, ours = in_turn(
+        rounds,
+        partial(birdnet, out / "peer.csv", files),
+        partial(timed, *replay, out / "default.csv"),
+    )
     line = f"{work}: BirdNET {audio_s / theirs.wall_s:.0f}x real time in {theirs.memory_mb:.0f} MB; Songpost {audio_s / ours.wall_s:.0f}x in {ours.memory_mb:.0f} MB, ratio {theirs.wall_s / ours.wall_s:.2f}"
     if exhaustive:
         whole = timed(*replay, out / "exhaustive.csv", "--exhaustive")
@@ -41,6 +55,7 @@ def main(
     work: list[str] = ("dawn", "day", "no-birds", "short"),
     exhaustive: bool = True,
     package: bool = False,
+    rounds: int = 3,
 ):
     birdnet = package_peer if package else peer
     compileall.compile_dir(ROOT / "monitor", quiet=1)  # as pip does when it installs
@@ -49,18 +64,12 @@ def main(
             out = Path(scratch)
             if each == "short":
                 files = looped(sound("day")[24 * 480_000 :], out, 1, 10)  # six in the morning
-                runs = [
-                    (
-                        timed(*SONGPOST, "replay", *files, "--model", model).wall_s,
-                        birdnet(out / "peer.csv", files).wall_s,
-                    )
-                    for _ in range(7)
-                ]
-                print(
-                    "one 10 s file: Songpost {:.2f} s, BirdNET {:.2f} s".format(
-                        *map(statistics.median, zip(*runs, strict=True))
-                    )
+                ours, theirs = in_turn(
+                    5 * rounds,
+                    partial(timed, *SONGPOST, "replay", *files, "--model", model),
+                    partial(birdnet, out / "peer.csv", files),
                 )
+                print(f"one 10 s file: Songpost {ours.wall_s:.2f} s, BirdNET {theirs.wall_s:.2f} s")
             else:
                 compare(
                     each,
@@ -69,6 +78,7 @@ def main(
                     model,
                     exhaustive,
                     birdnet,
+                    rounds,
                 )
 
 
