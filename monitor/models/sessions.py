@@ -56,6 +56,7 @@ class OnnxSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
+        options.enable_cpu_mem_arena = False  # each network would keep its own peak
         if batch_size:
             options.add_free_dimension_override_by_name("batch", batch_size)
         try:
