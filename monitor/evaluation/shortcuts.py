@@ -12,7 +12,7 @@ from monitor.pipeline.cascade import may_leave
 Margins = tuple[float, float]
 
 # Shares of the exhaustive detections. They are tighter than is promised, since other audio differs.
-GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.008, 0.005
+GATE_LOSS, EXIT_LOSS, EXIT_GAIN = 0.005, 0.002, 0.001
 EARLY_SHARE = 1 / 3  # of what is left of those, for an exit before the last
 RANK_LOSS = 0.004  # of the mean reciprocal rank, at each exit
 NEARBY = np.linspace(-0.5, 0.5, 5)  # thresholds, in logits; at one alone few detections change
