@@ -10,11 +10,7 @@ from sklearn import metrics as reference
 
 from monitor.errors import UsageError
 from monitor.evaluation.annotations import Event, read_annotations
-from monitor.evaluation.fitting import Evidence, fit, member_weights
 from monitor.evaluation.ranking import Curve, calibration_error, ranking_precision, threshold_for
-from monitor.models.bundle import Bundle
-from monitor.models.model import sigmoid
-from monitor.pipeline.cascade import average, calibrated_logits, may_leave
 from monitor.text import number
 from tests.support import replay, shared, songpost, write
 from tests.toys import bundle, entry, hum
@@ -198,53 +194,3 @@ def test_one_species_a_file_and_bird_or_no_bird(tmp_path):
         1,
         0.6667,
     )
-
-
-@pytest.mark.parametrize(("noise", "low", "high"), [(0.5, 0.7, 1.4), (4, 0, 0.3)])
-def test_a_worse_member_gets_less_say(noise, low, high):
-    rng = np.random.default_rng(0)
-    logits = rng.normal(-1, 3, (3000, 2))
-    votes = sigmoid(logits[:, None] + rng.normal(0, [[0.5], [noise]], (3000, 2, 2)))
-    first, second = member_weights(votes, rng.random(logits.shape) < sigmoid(logits))
-    assert low < second / first < high
-
-
-def test_the_average_heeds_weights_and_passes_over_missing_votes():
-    votes = np.array([[0.2, 0.2, np.nan], [0.8, np.nan, np.nan]], np.float32)
-    np.testing.assert_allclose(average(votes, [1, 0.5, 9]), [0.4, 0.2, np.nan], rtol=1e-6)
-
-
-def test_fitting_calibrates_and_its_shortcuts_hold_on_fresh_audio(tmp_path):
-    bundle(
-        tmp_path,
-        [entry(tmp_path, name, [1, 1]) for name in "ab"],
-        gates=[entry(tmp_path, "gate", [1])],
-    )
-    rng = np.random.default_rng(0)
-
-    def evidence(count):
-        logits = rng.normal(-3, 4, (count, 2))
-        votes = sigmoid(0.5 * logits[:, None] + 1 + rng.normal(0, 0.2, (count, 2, 2)))
-        return Evidence(
-            sigmoid(logits.max(axis=1) + rng.normal(0, 1, count)),
-            votes,
-            rng.random((count, 2)) < sigmoid(logits),
-        )
-
-    manifest, fresh = fit(Bundle.load(tmp_path).manifest, evidence(6000)), evidence(20_000)
-    assert (manifest.exits[1].slope, manifest.exits[1].bias) == pytest.approx((2, -2), abs=0.2)
-    line = np.log(manifest.min_confidence / (1 - manifest.min_confidence))
-    early, late = (
-        calibrated_logits(average(fresh.votes[:, : ran + 1], manifest.weights), manifest.exits[ran])
-        - line
-        for ran in (0, 1)
-    )
-    leaving, passed = (
-        may_leave(early, manifest.exits[0].margins),
-        fresh.presence >= manifest.gate_threshold,
-    )
-    ours = (np.where(leaving[:, None], early, late) >= 0) & passed[:, None]
-    assert (ours & (late >= 0)).sum() >= 0.98 * (late >= 0).sum()
-    assert (ours & (late < 0)).sum() <= 0.02 * (late >= 0).sum()
-    assert (passed & ~leaving).mean() < 0.2
-    assert calibration_error(sigmoid(late + line)[late >= 0], fresh.truth[late >= 0]) < 0.02

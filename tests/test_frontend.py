@@ -48,6 +48,23 @@ def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
     assert np.mean(np.abs(ours - theirs) > 0.01, axis=tuple(range(1, ours.ndim))).max() < 0.005
 
 
+def test_stages_on_a_gpu_share_only_what_they_agree_on():
+    grid, wave = Grid(5, 5), np.concatenate([song(), song()[::-1], song() ** 3])
+    intervals = cut([Block(wave[:, None], 48_000)], Origin("", ""), Layout(5, frozenset([grid])))
+    windows = [Window(each, each.windows[grid][0], None) for each in intervals]
+    shared = SpectralFeatures(np)
+    for changes, own in (
+        ({}, windows[:2]),
+        ({"bands": 48}, windows[1:2]),
+        ({"bands": 96}, windows),
+        ({"fft_size": 512}, windows[::-2]),
+        ({"high_pass_hz": 2000}, windows[:1]),
+    ):
+        spec = FrontEnd(**changes)
+        alone = SpectralFeatures(np).inputs(spec, own)
+        np.testing.assert_allclose(shared.inputs(spec, own), alone, atol=1e-3)
+
+
 def test_dominant_frequencies_are_found_between_bins():
     spec = FrontEnd(features="peaks")
     wave = sum(

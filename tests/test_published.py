@@ -114,7 +114,7 @@ def test_any_onnx_model_joins_the_starters_ensemble(tmp_path):
     scores = {each["common_name"]: each["confidence"] for each in report["detections"]}
     assert (len(scores), report["members"][-1]) == (49, "onnx")
     assert (scores["Tawny Owl"], scores["Great Tit"]) == pytest.approx(
-        (0.953, 0.953 / len(report["members"])), abs=0.02
+        (0.953, 0.953 / sum(Bundle.load(tmp_path / "out").manifest.weights)), abs=0.02
     )
     assert scores["Zitting Cisticola"] > 0.7
 

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -273,3 +274,11 @@ def test_an_absent_broker_is_an_error_at_once(card, toy):
     )
     assert "cannot reach" in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_a_full_disk_under_standard_output_is_an_error(tmp_path, toy):
+    command = [*SONGPOST, "replay", write(tmp_path / "a.wav", hum(0.8), 8000), "--model", toy]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith("error: No space left on device\n")
