@@ -195,6 +195,13 @@ def test_start_and_place(name, tags, notes, start, place):
     assert (found.place and found.place[:2]) == place
 
 
+def test_a_tag_that_is_not_utf_8_still_gives_the_start(tmp_path, toy):
+    source, path = write(tmp_path / "a.wav", hum(0.5), 8000), tmp_path / "b.wav"
+    comment = "comment=Forêt. Recorded at 05:30:00 02/05/2026 (UTC)".encode("latin-1")
+    subprocess.run([program("ffmpeg"), "-i", source, "-metadata", comment, path], check=True)
+    assert replay(path, "--model", toy)[0]["start"].startswith("2026-05-02T05:30:00")
+
+
 def test_a_zone_is_never_guessed():
     found = read_metadata("20240701_050000", {}, {})
     assert found.start_in(None) is None

@@ -103,7 +103,6 @@ class AudioFile:
                 f"file:{path}",
                 format="wav" if self.riff else None,
                 options=options,
-                metadata_errors="replace",
             )
         except (OSError, av.FFmpegError) as error:
             raise self._unreadable(error) from None

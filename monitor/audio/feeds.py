@@ -114,7 +114,6 @@ class Stream(Feed):
                 self._url,
                 options=STREAM_OPTIONS,
                 timeout=(STALL_S, STALL_S - 1),
-                metadata_errors="replace",
             ) as container:
                 if not container.streams.audio:
                     raise SongpostError("the stream has no audio; turn on the camera's microphone")
