@@ -1,7 +1,6 @@
 """The `songpost` command. Only the module of the command that was called is imported."""
 
 import atexit
-import gc
 import io
 import logging
 import os
@@ -11,6 +10,7 @@ from pkgutil import resolve_name
 import typer
 
 from monitor.errors import SongpostError
+from monitor.imports import importing
 from monitor.logs import redacted, start_logging
 
 COMMANDS = {
@@ -60,20 +60,13 @@ def _hide_passwords() -> None:
         setproctitle(" ".join(shown))
 
 
-def _built_quickly(called: str) -> typer.Typer:
-    """Imports make no garbage, and searching them for it takes a fifth of a short run."""
-    gc.disable()
-    app = _build(called)
-    gc.freeze()
-    gc.enable()
-    return app
-
-
 def _run() -> int:
     """The exit status."""
     try:
         try:
-            _built_quickly(sys.argv[1] if sys.argv[1:] else "")(prog_name="songpost")
+            with importing():
+                app = _build(sys.argv[1] if sys.argv[1:] else "")
+            app(prog_name="songpost")
         finally:
             print(end="", flush=True)
     except SystemExit as end:

@@ -16,6 +16,7 @@ from typer import Argument, Context, Option
 
 from monitor.commands import options
 from monitor.errors import SongpostError
+from monitor.imports import importing
 from monitor.messages import Report
 from monitor.outputs.destination import opened, write_each
 from monitor.outputs.summaries import By, Totals, check_summary_format
@@ -97,7 +98,7 @@ def replay(
         raise SongpostError(
             f"no recordings in {', '.join(paths)}; Songpost reads WAV, FLAC, MP3, Ogg, Opus and M4A"
         )
-    with ThreadPoolExecutor(1) as aside:  # the model loads while the decoder is imported
+    with importing(), ThreadPoolExecutor(1) as aside:  # the model loads beside the imports
         bundle = aside.submit(Bundle.load, find_bundle(settings.model))
         from monitor.pipeline.analyser import Analyser
 

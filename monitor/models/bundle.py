@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Literal, Self
 
@@ -16,7 +17,6 @@ from monitor.models.place import Place
 
 FORMAT = 1
 MANIFEST, CREDITS = "manifest.json", "CREDITS.csv"
-PIECE_BYTES = 4 << 20
 STARTER = Path(__file__).parent / "starter"
 
 
@@ -130,12 +130,11 @@ def find_bundle(name: str) -> Path:
 
 
 def checksum(path: Path) -> str:
-    """In large pieces, so that a thread can do it beside others."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while piece := file.read(PIECE_BYTES):
-            digest.update(piece)
-    return digest.hexdigest()
+    """In one call and with no copy, so that a thread can do it beside others."""
+    if not path.stat().st_size:  # cannot be mapped
+        return hashlib.sha256().hexdigest()
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+        return hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True)
