@@ -1,39 +1,32 @@
 """What the length and the number of files cost a replay."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import soundfile
 
-from benchmarks.support import RATE_HZ, looped, sound, timed
+from benchmarks.support import RATE_HZ, in_turn, looped, sound, timed
 from tests.support import SONGPOST
 
 
-def replay(path):
-    return timed(*SONGPOST, "replay", path, "--format", "csv")
-
-
 def main():
-    day = sound("day")
+    ten_minutes = sound("day")[: 600 * RATE_HZ]
     with tempfile.TemporaryDirectory() as scratch:
-        folder, ten_minutes, costs = Path(scratch), day[: 600 * RATE_HZ], {}
-        for name, repeats in (("short", 1), ("long", 60)):
-            with soundfile.SoundFile(
-                folder / f"{name}.wav", "w", RATE_HZ, 1, "PCM_16", format="RF64"
-            ) as file:
+        paths = [Path(scratch, name) for name in ("short.wav", "long.wav", "many")]
+        for path, repeats in zip(paths, (1, 60), strict=False):
+            with soundfile.SoundFile(path, "w", RATE_HZ, 1, "PCM_16", format="RF64") as file:
                 for _ in range(repeats):
                     file.write(ten_minutes)
-            costs[name] = replay(folder / f"{name}.wav")
-        print(
-            f"peak memory: 10 minutes {costs['short'].memory_mb:.0f} MB, 10 hours {costs['long'].memory_mb:.0f} MB",
-            flush=True,
+        looped(ten_minutes, paths[2], 5000, 5)
+        short, long, many = in_turn(
+            3, *(partial(timed, *SONGPOST, "replay", path, "--format", "csv") for path in paths)
         )
-        looped(ten_minutes, folder / "many", 5000, 5)
-        many = replay(folder / "many").wall_s
-        whole = costs["long"].wall_s * 5000 * 5 / 36_000
-        print(
-            f"5,000 files of 5 s: {many:.1f} s; the same audio in one file: {whole:.1f} s; lost {1 - whole / many:.0%}"
-        )
+    whole_s = long.wall_s * 5000 * 5 / 36_000
+    print(f"peak memory: 10 minutes {short.memory_mb:.0f} MB, 10 hours {long.memory_mb:.0f} MB")
+    print(
+        f"5,000 files of 5 s: {many.wall_s:.1f} s; the same audio in one file: {whole_s:.1f} s; lost {1 - whole_s / many.wall_s:.0%}"
+    )
 
 
 if __name__ == "__main__":

@@ -2,14 +2,13 @@
 
 import compileall
 import csv
-import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import typer
 
-from benchmarks.support import Cost, looped, package_peer, peer, sound, timed
+from benchmarks.support import in_turn, looped, package_peer, peer, sound, timed
 from tests.support import ROOT, SONGPOST
 
 FILE_S = 600
@@ -20,15 +19,6 @@ def detections(table):
         (row["File"], row["Start (s)"], row["Scientific name"])
         for row in csv.DictReader(table.read_text().splitlines())
     }
-
-
-def in_turn(rounds, *runs):
-    """Each one's median time and highest memory. They take turns, since a machine's pace drifts."""
-    costs = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
-    return [
-        Cost(statistics.median(each.wall_s for each in own), max(each.memory_mb for each in own))
-        for own in costs
-    ]
 
 
 def compare(work, files, out, model, exhaustive, birdnet, rounds):

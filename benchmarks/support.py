@@ -1,5 +1,6 @@
 """Timing whole processes, and the audio that they are timed on."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -52,6 +53,15 @@ def timed(*command):
             log.seek(0)
             sys.exit(log.read().decode())
     return Cost(time.perf_counter() - began_s, max(peaks))
+
+
+def in_turn(rounds, *runs):
+    """Each one's median time and highest memory. They take turns, since a machine's pace drifts."""
+    costs = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
+    return [
+        Cost(statistics.median(each.wall_s for each in own), max(each.memory_mb for each in own))
+        for own in costs
+    ]
 
 
 def peer(out, files, threshold=0.25):
