@@ -31,7 +31,7 @@ def publish(outbox, monkeypatch):
     monkeypatch.setattr(publisher, "RAMP_S", 0.2)
     started = []
 
-    def start(url, **settings):
+    def start(url, outbox=outbox, **settings):
         started.append(Publisher(outbox, Broker.of(MqttSettings(url=url, **settings)), "test"))
         started[-1].thread.start()
         return started[-1]
@@ -112,7 +112,7 @@ def test_every_id_arrives_in_order_through_a_broker_that_is_late_killed_and_froz
         time.sleep(0.5)
         broker.stop()
     broker.start()
-    until(lambda: not outbox.backlog)
+    until(lambda: not outbox.backlog and not outbox.has_taken())
     broker.send(signal.SIGSTOP)
     fill(outbox, map(report, range(1500, 1600)))
     until(lambda: "does not answer" in (sender.problem or ""))
@@ -121,6 +121,42 @@ def test_every_id_arrives_in_order_through_a_broker_that_is_late_killed_and_froz
     broker.start()
     until(lambda: len(numbers(listener)) == 1600)
     assert numbers(listener) == list(range(1600))
+
+
+@pytest.mark.parametrize("station_dies_too", [False, True])
+def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
+    tmp_path, outbox, publish, running, monkeypatch, station_dies_too
+):
+    monkeypatch.setattr(publisher, "SETTLE_S", 1000)
+    saving_at_exit = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
+    broker = running(Mosquitto(tmp_path, saving_at_exit))
+    listener = running(Listener(broker.port))
+    listener.close()
+    broker.stop()
+    broker.start()
+    fill(outbox, map(report, range(30)))
+    sender = publish(broker.url)
+    until(lambda: not outbox.backlog)
+    broker.kill()
+    until(lambda: sender.problem)
+    if station_dies_too:
+        sender.close(0)
+        publish(broker.url, Outbox(outbox.store))
+    monkeypatch.setattr(publisher, "SETTLE_S", 0.1)
+    broker.start()
+    until(lambda: not Outbox(outbox.store).backlog)
+    listener.client.reconnect()
+    listener.client.loop_start()
+    assert until(lambda: numbers(listener)[29:] and numbers(listener)) == list(range(30))
+
+
+def test_a_clean_stop_leaves_nothing_to_repeat(outbox, publish, broker, monkeypatch):
+    monkeypatch.setattr(publisher, "SETTLE_S", 1000)
+    fill(outbox, map(report, range(30)))
+    sender = publish(broker.url)
+    until(lambda: not outbox.backlog)
+    sender.close(60)
+    assert Outbox(outbox.store).backlog == 0
 
 
 def test_a_wrong_password_and_a_denied_topic_are_named_and_nothing_is_lost(

@@ -124,6 +124,9 @@ class Connection:
         client.on_subscribe = lambda _, __, mid, reasons, ___: self._answers.update(
             {mid: max(reasons, key=lambda r: r.value)}
         )
+        client.on_unsubscribe = lambda _, __, mid, *___: self._answers.update(
+            {mid: ReasonCode(PacketTypes.UNSUBACK)}
+        )
         client.on_message = lambda _, __, message: self.inbox.append(message)
         client.connect_timeout = CONNECT_S
         if broker.login:
@@ -222,6 +225,12 @@ class Connection:
         _, mid = self._client.subscribe([(topic, 1) for topic in topics])
         self._until(lambda: mid in self._answers, ANSWER_S)
         return not self._answers.pop(mid or 0).is_failure
+
+    def ping(self) -> None:
+        """Paho offers no ping, but a broker must answer the end of a subscription never made."""
+        _, mid = self._client.unsubscribe("songpost/ping")
+        self._until(lambda: mid in self._answers, ANSWER_S)
+        del self._answers[mid or 0]
 
     def acknowledge(self, messages: Sequence[paho.MQTTMessage]) -> None:
         """In a durable session, the broker keeps each message until this is called."""

@@ -16,6 +16,16 @@ COMMIT_EVERY_S = 0.2
 PATIENCE_S = 20  # without one acknowledgement, once all is analysed
 
 
+def _wait(outbox: Outbox, publisher: Publisher) -> None:
+    delivered, deadline_s = -1, 0.0
+    while outbox.backlog and not publisher.is_stuck:
+        if publisher.delivered > delivered:
+            delivered, deadline_s = publisher.delivered, time.monotonic() + PATIENCE_S
+        if time.monotonic() > deadline_s:
+            return
+        time.sleep(0.02)
+
+
 class Delivery:
     """It has an outbox of its own, and leaves a station's status and health alone."""
 
@@ -41,18 +51,10 @@ class Delivery:
                         due_s = time.monotonic() + COMMIT_EVERY_S
                     yield report
                 outbox.commit()
-                self._wait(outbox, publisher)
+                _wait(outbox, publisher)
             finally:
                 publisher.close(1.0)
-
-    def _wait(self, outbox: Outbox, publisher: Publisher) -> None:
-        delivered, deadline_s = -1, 0.0
-        while backlog := outbox.backlog:
-            if publisher.delivered > delivered:
-                delivered, deadline_s = publisher.delivered, time.monotonic() + PATIENCE_S
-            if time.monotonic() > deadline_s or (publisher.is_stuck and outbox.backlog):
+            if backlog := outbox.backlog:
                 self.failure = SongpostError(
                     f"{backlog} reports were not delivered: {publisher.problem}; run the same command again"
                 )
-                return
-            time.sleep(0.02)

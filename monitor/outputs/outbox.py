@@ -1,10 +1,12 @@
-"""The outbox: a message is on disk, with what it reports, until the broker has acknowledged it.
+"""The outbox: a message is on disk, with what it reports, until its delivery is settled.
 
+A broker acknowledges before it saves or forwards, so what it has just taken may yet be recalled.
 While the disk is full, entries wait in memory and are published from there.
 """
 
 import json
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -43,7 +45,8 @@ class Outbox:
         self.problem: str | None = None  # why the last write failed
         self.dropped = 0  # entries that memory could not hold either
         self._waiting: deque[_Entry] = deque()
-        self._acknowledged: set[int] = set()  # rows that could not be deleted yet
+        self._taken: deque[tuple[float, Letter]] = deque()  # acknowledged then, and not settled
+        self._settled: set[int] = set()  # rows that could not be deleted yet
         self._lock = threading.RLock()
 
     def _add(self, entry: _Entry) -> None:
@@ -79,17 +82,17 @@ class Outbox:
 
         self._add(_Entry(only_write))
 
-    def _delete_acknowledged(self, db: Db) -> None:
-        db.executemany("DELETE FROM outbox WHERE seq = ?", [(seq,) for seq in self._acknowledged])
+    def _delete_settled(self, db: Db) -> None:
+        db.executemany("DELETE FROM outbox WHERE seq = ?", [(seq,) for seq in self._settled])
 
     def commit(self) -> None:
         with self._lock:
-            if not (self._waiting or self._acknowledged):
+            if not (self._waiting or self._settled):
                 return
             added = bool(self._waiting)
             try:
                 with self.store.transaction() as db:
-                    self._delete_acknowledged(db)
+                    self._delete_settled(db)
                     for entry in self._waiting:
                         further = entry.write(db)
                         letters = [] if further is None else [*entry.letters, *further]
@@ -108,13 +111,18 @@ class Outbox:
                     log.info("the store can be written again")
                 self.problem = None
                 self._waiting.clear()
-                self._acknowledged.clear()
+                self._settled.clear()
             if added:
                 self.has_mail.set()
 
     def _in_memory(self) -> list[Letter]:
         entries = self._waiting if self.problem else ()
-        return [letter for entry in entries for letter in entry.letters if not letter.delivered]
+        taken = {id(letter) for _, letter in self._taken}
+        letters = (letter for entry in entries for letter in entry.letters)
+        return [letter for letter in letters if not letter.delivered and id(letter) not in taken]
+
+    def _sent_rows(self) -> list[int]:
+        return [*self._settled, *(letter.seq for _, letter in self._taken if letter.seq)]
 
     def oldest(
         self, count: int, not_topics: Collection[str] = (), not_rows: Collection[int] = ()
@@ -127,7 +135,7 @@ class Outbox:
                     "AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?",
                     (
                         json.dumps(list(not_topics)),
-                        json.dumps([*not_rows, *self._acknowledged]),
+                        json.dumps([*not_rows, *self._sent_rows()]),
                         count,
                     ),
                 ).fetchall()
@@ -136,21 +144,38 @@ class Outbox:
 
     def acknowledge(self, letters: Sequence[Letter]) -> None:
         with self._lock:
-            for letter in letters:
+            self._taken.extend((time.monotonic(), letter) for letter in letters)
+
+    def has_taken(self, until_s: float = math.inf) -> bool:
+        """Whether something that was acknowledged by then is still not settled."""
+        with self._lock:
+            return bool(self._taken) and self._taken[0][0] <= until_s
+
+    def settle(self, until_s: float) -> None:
+        """Forget what was acknowledged by then."""
+        with self._lock:
+            while self.has_taken(until_s):
+                _, letter = self._taken.popleft()
                 letter.delivered = True
-            self._acknowledged.update(letter.seq for letter in letters if letter.seq)
-            if not self.problem:
+                if letter.seq:
+                    self._settled.add(letter.seq)
+            if self._settled and not self.problem:
                 with suppress(StoreUnavailable):
                     with self.store.transaction() as db:
-                        self._delete_acknowledged(db)
-                    self._acknowledged.clear()
+                        self._delete_settled(db)
+                    self._settled.clear()
+
+    def recall(self) -> None:
+        """Offer again all that is not settled."""
+        with self._lock:
+            self._taken.clear()
 
     @property
     def backlog(self) -> int:
+        """Messages that wait to be acknowledged."""
         with self._lock:
             stored = 0
             with suppress(StoreUnavailable), self.store.transaction() as db:
-                stored = db.execute("SELECT count(*) FROM outbox").fetchone()[0] - len(
-                    self._acknowledged
-                )
+                (rows,) = db.execute("SELECT count(*) FROM outbox").fetchone()
+                stored = rows - len(self._sent_rows())
             return stored + len(self._in_memory())

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
+from itertools import takewhile
 from typing import TypeVar
 
 from paho.mqtt.reasoncodes import ReasonCode
@@ -17,6 +18,7 @@ RETRY_S = (0.5, 15.0)  # the first and the longest wait before connecting again
 SET_ASIDE_S = 300  # before a refused topic or message is offered again
 STRIKES = 3  # connections that a message may end before it is set aside
 RAMP_S, RAMP_SHARE = 10, 0.2  # after a broker returns, its subscribers need time to do so too
+SETTLE_S = 1.0  # a message is forgotten once the broker answers this long after taking it
 IDLE_S = 0.5
 K = TypeVar("K")
 
@@ -90,6 +92,7 @@ class Publisher:
                 finally:
                     connection.close()
             except BrokerError as error:
+                self._outbox.recall()
                 if str(error) != self._outage:
                     log.warning("%s; messages wait in the outbox", error)
                 self._outage = str(error)
@@ -117,15 +120,17 @@ class Publisher:
                 sent.clear()
             connection.inbox.clear()
             self._send_retained(connection, sent)
-            letters = self._outbox.oldest(
-                connection.window, _unexpired(self._denied_topics), _unexpired(self._set_aside)
-            )
-            if letters:
-                self._send(connection, letters[:1] if letters[0].seq in self._strikes else letters)
+            settled_s = began_s - (0 if is_last else SETTLE_S)
+            if letters := self._next(connection.window):
+                self._send(connection, letters)
+                self._outbox.settle(settled_s)
                 rate_hz = self._broker.settings.max_rate_hz * (
                     1 if began_s > full_pace_s else RAMP_SHARE
                 )
                 self._closed.wait(began_s + len(letters) / rate_hz - time.monotonic())
+            elif self._outbox.has_taken(settled_s):
+                connection.ping()
+                self._outbox.settle(settled_s)
             elif is_last:
                 break
             else:
@@ -134,6 +139,14 @@ class Publisher:
         if self._status_topic:
             connection.publish([(self._status_topic, "offline")], {}, retain=True)
         connection.close(cleanly=True)
+
+    def _next(self, count: int) -> list[Letter]:
+        """One that may have ended a connection goes alone, once those before it are settled."""
+        letters = self._outbox.oldest(
+            count, _unexpired(self._denied_topics), _unexpired(self._set_aside)
+        )
+        trusted = list(takewhile(lambda letter: letter.seq not in self._strikes, letters))
+        return trusted if trusted or self._outbox.has_taken() else letters[:1]
 
     def _send_retained(self, connection: Connection, sent: dict[str, str]) -> None:
         for topic, payload in list(self._retained.items()):
