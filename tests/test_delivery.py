@@ -150,6 +150,17 @@ def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
     assert until(lambda: numbers(listener)[29:] and numbers(listener)) == list(range(30))
 
 
+def test_connections_too_short_to_settle_anything_still_empty_the_outbox(outbox):
+    fill(outbox, map(report, range(5)))
+    sent = []
+    for _ in range(20):
+        letters = outbox.oldest(2)
+        outbox.acknowledge(letters)
+        outbox.recall()
+        sent += [letter.seq for letter in letters]
+    assert sorted(sent) == sorted([*range(1, 7)] * 2)  # with a sighting
+
+
 def test_a_clean_stop_leaves_nothing_to_repeat(outbox, publish, broker, monkeypatch):
     monkeypatch.setattr(publisher, "SETTLE_S", 1000)
     fill(outbox, map(report, range(30)))

@@ -31,6 +31,10 @@ class Letter:
     seq: int = 0  # its row, or 0 while it is only in memory
     delivered: bool = False
 
+    @property
+    def key(self) -> int:
+        return self.seq or id(self)
+
 
 @dataclass
 class _Entry:
@@ -46,6 +50,7 @@ class Outbox:
         self.dropped = 0  # entries that memory could not hold either
         self._waiting: deque[_Entry] = deque()
         self._taken: deque[tuple[float, Letter]] = deque()  # acknowledged then, and not settled
+        self._recalled: set[int] = set()  # by key
         self._settled: set[int] = set()  # rows that could not be deleted yet
         self._lock = threading.RLock()
 
@@ -117,9 +122,9 @@ class Outbox:
 
     def _in_memory(self) -> list[Letter]:
         entries = self._waiting if self.problem else ()
-        taken = {id(letter) for _, letter in self._taken}
+        taken = {letter.key for _, letter in self._taken}
         letters = (letter for entry in entries for letter in entry.letters)
-        return [letter for letter in letters if not letter.delivered and id(letter) not in taken]
+        return [letter for letter in letters if not letter.delivered and letter.key not in taken]
 
     def _sent_rows(self) -> list[int]:
         return [*self._settled, *(letter.seq for _, letter in self._taken if letter.seq)]
@@ -151,24 +156,32 @@ class Outbox:
         with self._lock:
             return bool(self._taken) and self._taken[0][0] <= until_s
 
+    def _forget(self, letters: Sequence[Letter]) -> None:
+        for letter in letters:
+            letter.delivered = True
+            self._recalled.discard(letter.key)
+        self._settled.update(letter.seq for letter in letters if letter.seq)
+        if self._settled and not self.problem:
+            with suppress(StoreUnavailable):
+                with self.store.transaction() as db:
+                    self._delete_settled(db)
+                self._settled.clear()
+
     def settle(self, until_s: float) -> None:
         """Forget what was acknowledged by then."""
         with self._lock:
+            letters = []
             while self.has_taken(until_s):
-                _, letter = self._taken.popleft()
-                letter.delivered = True
-                if letter.seq:
-                    self._settled.add(letter.seq)
-            if self._settled and not self.problem:
-                with suppress(StoreUnavailable):
-                    with self.store.transaction() as db:
-                        self._delete_settled(db)
-                    self._settled.clear()
+                letters.append(self._taken.popleft()[1])
+            self._forget(letters)
 
     def recall(self) -> None:
-        """Offer again all that is not settled."""
+        """Offer again what is not settled, but only once, or short connections would get nowhere."""
         with self._lock:
+            twice = [letter for _, letter in self._taken if letter.key in self._recalled]
+            self._recalled.update(letter.key for _, letter in self._taken)
             self._taken.clear()
+            self._forget(twice)
 
     @property
     def backlog(self) -> int:
