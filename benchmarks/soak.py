@@ -201,8 +201,10 @@ def backlog(messages: int = 70_000):
             if number % 5000 == 0 or number == messages - 1:
                 outbox.commit()
         began_s = time.monotonic()
-        Publisher(outbox, Broker.of(MqttSettings(url=broker.url)), "backlog").thread.start()
+        publisher = Publisher(outbox, Broker.of(MqttSettings(url=broker.url)), "backlog")
+        publisher.thread.start()
         until(lambda: len(heard.messages) >= messages, messages / 100)
+        publisher.close(1)
         in_order = [int(each["id"], 16) for each in heard.on("/detections")] == list(
             range(messages)
         )
