@@ -17,9 +17,9 @@ from monitor.evaluation.annotations import read_annotations
 from monitor.models.bundle import STARTER, Bundle, find_bundle
 from monitor.models.labels import canonical
 from monitor.models.model import Model
-from monitor.outputs.clips import SpeechCheck
-from monitor.pipeline.intervals import Grid, Layout, Origin
+from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
+from monitor.station.clips import SpeechCheck
 from tests.support import BIRDNET, CORPUS, SONGPOST, corpus_rows, write
 
 app = typer.Typer()
@@ -188,7 +188,7 @@ def speech():
                         cut(
                             [Block(clip, RATE_HZ)],
                             Origin("", ""),
-                            Layout(7, frozenset([Grid(7, 7)])),
+                            WindowPlan(7, frozenset([Grid(7, 7)])),
                         )
                     ),
                     (0, size),

@@ -16,8 +16,8 @@ from benchmarks.history import fill
 from benchmarks.soak import scene
 from benchmarks.support import timed
 from monitor.models.bundle import checksum
-from monitor.outputs.embedded import is_listening
-from monitor.published.hubs import OFFERS
+from monitor.mqtt.embedded import is_listening
+from monitor.zoo.hubs import OFFERS
 from tests.support import (
     CORPUS,
     SONGPOST,

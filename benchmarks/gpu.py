@@ -20,9 +20,9 @@ def paper(out: Path, classes: int = 1500):
     """A bundle of M1, M2 and M3 at the paper's size, barely trained, with one window an interval."""
     from export.bundles import Options, export_bundle
     from monitor.models.labels import Label
-    from train.command import make_plan
-    from train.loop import Trainer
-    from train.ranks import joined
+    from train.cli.train import make_plan
+    from train.engine.loop import Trainer
+    from train.engine.ranks import process_group
     from train.recipe import Recipe, expanded
     from train.run import Run
 
@@ -37,7 +37,7 @@ def paper(out: Path, classes: int = 1500):
     plan = plan.model_copy(
         update={"recordings": plan.recordings[::50], "labels": (*plan.labels, *spare)}
     )
-    with tempfile.TemporaryDirectory() as scratch, joined("auto") as rank:
+    with tempfile.TemporaryDirectory() as scratch, process_group("auto") as rank:
         run = Run.start(Path(scratch), plan)
         for member in recipe.members:
             Trainer(run, member, rank).train(1)

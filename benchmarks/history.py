@@ -10,8 +10,8 @@ import typer
 
 from benchmarks.soak import scene
 from monitor.models.bundle import STARTER, Bundle
-from monitor.outputs import history
-from monitor.outputs.store import Store, reader
+from monitor.store import history
+from monitor.store.database import Store, reader
 from tests.support import SONGPOST, Listener, Mosquitto, Process, free_port, request, until
 from tests.toys import report, summary
 

@@ -19,15 +19,15 @@ from benchmarks.support import RATE_HZ, looped, memory_mb, sound
 from monitor.audio.decode import Block
 from monitor.audio.feeds import Feed
 from monitor.messages import unix_time
-from monitor.outputs.connection import Broker
-from monitor.outputs.outbox import Outbox
-from monitor.outputs.publisher import Publisher
-from monitor.outputs.store import Store, reader
+from monitor.mqtt.connection import Broker
+from monitor.mqtt.publisher import Publisher
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
 from monitor.station.daemon import assembled
 from monitor.station.folder import FINAL_S
 from monitor.station.live import LiveSource
+from monitor.store.database import Store, reader
+from monitor.store.outbox import Outbox
 from tests.support import SONGPOST, Listener, Mosquitto, Process, Pulse, song, until, write
 from tests.toys import report
 
@@ -114,13 +114,13 @@ def week(days: float = 7):
         began_s = time.monotonic()
         with assembled(
             settings,
-            lambda _, layout, *__: [LiveSource("mic", feed, layout, clock)],
+            lambda _, window_plan, *__: [LiveSource("mic", feed, window_plan, clock)],
             read_memory,
             clock=clock,
         ) as running:
             running.run()
             totals = {
-                kind: round(seconds) for kind, seconds in running.channels[0].ledger.totals.items()
+                kind: round(seconds) for kind, seconds in running.channels[0].effort.totals.items()
             }
             print(
                 f"{days:g} days in {time.monotonic() - began_s:.0f} s: {totals}, {running.channels[0].detections} detections, backlog {running.outbox.backlog}"

@@ -12,7 +12,7 @@ import typer
 
 from benchmarks.support import looped, sound
 from monitor.pipeline.analyser import Analyser
-from monitor.pipeline.replay import Replay
+from monitor.replay.job import Replay
 from monitor.settings import Settings
 
 STAGES = {  # each with the calls that it cannot do without
@@ -20,7 +20,7 @@ STAGES = {  # each with the calls that it cannot do without
     "checking the signal": ("monitor.pipeline.cascade.signal_fault", []),
     "resampling": ("monitor.pipeline.features.Features._wave", ["soxr.resample"]),
     "STFT": ("monitor.pipeline.features.power_spectrum", ["numpy.fft.rfft"]),
-    "pictures": ("monitor.pipeline.features.picture", ["numpy.log", "numpy.sort"]),
+    "pictures": ("monitor.pipeline.features.spectrogram", ["numpy.log", "numpy.sort"]),
     "networks": ("monitor.models.model.Model.scores", ["onnxruntime.InferenceSession.run"]),
 }
 

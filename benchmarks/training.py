@@ -12,9 +12,9 @@ import typer
 from PIL import Image, ImageEnhance
 
 from tests.support import CORPUS
-from train.command import make_plan
-from train.loop import Trainer
-from train.ranks import joined
+from train.cli.train import make_plan
+from train.engine.loop import Trainer
+from train.engine.ranks import process_group
 from train.recipe import Recipe, expanded
 from train.run import Run
 
@@ -69,7 +69,7 @@ def main(
     plan = plan.model_copy(
         update={"recordings": plan.recordings[:: len(plan.recordings) // recordings]}
     )
-    with tempfile.TemporaryDirectory() as scratch, joined("auto") as rank:
+    with tempfile.TemporaryDirectory() as scratch, process_group("auto") as rank:
         run, member = Run(Path(scratch), plan), loaded.members[-1]
         trainer = Trainer(run, member, rank)
         settling = trainer.drawers + 1  # batches that may be drawn before the clock starts

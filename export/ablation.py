@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from export.bundles import Options, export_bundle
-from monitor.config import Config, read_yaml, validated
-from monitor.errors import UsageError
+from monitor.common.config import Config, read_yaml, validated
+from monitor.common.errors import UsageError
 from monitor.evaluation.annotations import read_annotations
 from monitor.evaluation.metrics import Metrics
-from monitor.evaluation.outcome import Truth, listen
+from monitor.evaluation.predictions import GroundTruth, listen
 from monitor.models.bundle import Bundle
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import Interval
-from monitor.pipeline.replay import Replay
+from monitor.replay.job import Replay
 from monitor.settings import Settings
-from train.dataset import read_recordings
-from train.loop import Trainer
-from train.ranks import Rank
+from train.data.dataset import read_recordings
+from train.engine.loop import Trainer
+from train.engine.ranks import Rank
 from train.recipe import Recipe, expanded, merged
 from train.run import Plan, Run
 
@@ -88,8 +88,10 @@ def _figures(bundle: Path, test: Path, is_gate: bool) -> dict[str, float | None]
     )
     placed = is_focal and manifest.members[0].reads_context
     job = _Placed(analyser, names, test) if placed else Replay(analyser, names)
-    outcome = listen(job, Truth(annotations, manifest.labels, {}), with_reference=False)[0]
-    metrics, weights = Metrics(outcome), np.ones(len(outcome.grid.files))
+    predictions = listen(job, GroundTruth(annotations, manifest.labels, {}), with_reference=False)[
+        0
+    ]
+    metrics, weights = Metrics(predictions), np.ones(len(predictions.grid.files))
     if is_gate:
         return {"AUC": metrics.figures()["gate_auc"](weights)}
     if annotations.timed:

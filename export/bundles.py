@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from export.entries import Trained, export_entry, trained_in
-from export.held_out import held_out_evidence
-from monitor.errors import UsageError
+from export.held_out import held_out_calibration_set
+from monitor.common.errors import UsageError
 from monitor.evaluation.fitting import fit
+from monitor.formats.cells import write_csv
 from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region, find_bundle
 from monitor.models.labels import Label
 from monitor.models.staging import combined, copy_graph, staged
-from monitor.outputs.cells import write_csv
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings, slug
 from train.run import Run
@@ -163,11 +163,11 @@ def export_bundle(folders: Sequence[Path], out: Path, options: Options) -> Manif
         anywhere = Bundle(folder, manifest.model_copy(update={"region": None}))
         count = options.fit_intervals or (FIT_INTERVALS if finished else REHEARSAL_INTERVALS)
         log.info("fitting on up to %d intervals of held-out audio", count)
-        evidence = held_out_evidence(
+        calibration_set = held_out_calibration_set(
             first.run,
             usable,
             Analyser(Settings(device="cpu"), bundle=anywhere),
             count,
             labelled=labelled,
         )
-        return Bundle.write(folder, fit(manifest, evidence)).manifest
+        return Bundle.write(folder, fit(manifest, calibration_set)).manifest

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from monitor.commands.options import DeviceOption
-from monitor.errors import UsageError
-from train.command import Data, Noise, Site, SpeciesList, make_plan
+from monitor.cli.options import DeviceOption
+from monitor.common.errors import UsageError
+from train.cli.train import Data, Noise, Site, SpeciesList, make_plan
 
 log = logging.getLogger(__name__)
 
@@ -79,15 +79,15 @@ def ablate(
 ) -> None:
     """Train, export and score variants of recipes, and print a table."""
     from export.ablation import load_ablation, run_ablation
-    from monitor.outputs.cells import aligned
-    from train.ranks import joined
+    from monitor.formats.cells import aligned
+    from train.engine.ranks import process_group
     from train.recipe import load_recipe
 
     rows = load_ablation(ablation)
     plan = make_plan(
         load_recipe("gate"), data, noise, species_list, site
     )  # each row brings its own recipe
-    with joined(device or "auto") as rank:
+    with process_group(device or "auto") as rank:
         print(
             aligned(
                 [

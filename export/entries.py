@@ -15,11 +15,11 @@ from torch.utils.flop_counter import FlopCounterMode
 from export.graphs import float_graph, fuse, half_graph, integer_graph
 from export.rounding import round_weights
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.models.bundle import Entry, Graph
 from monitor.models.sessions import OnnxSession
-from train.batches import Batches
-from train.optimiser import activate
+from train.engine.batches import Batches
+from train.models.optimiser import activate
 from train.recipe import MemberRecipe
 from train.run import Run, snapshot_names
 
@@ -50,7 +50,7 @@ def trained_in(run: Run) -> Iterator[Trained]:
             yield Trained(run, member, name, checkpoint["finished"])
 
 
-def _pictures(trained: Trained, count: int, seed: int) -> list[Floats]:
+def _spectrograms(trained: Trained, count: int, seed: int) -> list[Floats]:
     member = trained.member
     batches = Batches(trained.run, member, ~trained.run.held_out(member), torch.device("cpu"))
     return [
@@ -77,7 +77,7 @@ def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, floa
     run, member = trained.run, trained.member
     network = run.network(member, (run.load(member, trained.snapshot) or {})["network"]).eval()
     share = 1 if trained.finished else 8  # an unfinished run is a rehearsal
-    inputs = _pictures(trained, CHECK_WINDOWS // share, seed=1)
+    inputs = _spectrograms(trained, CHECK_WINDOWS // share, seed=1)
     with torch.no_grad():
         expected = activate(member.optimiser, network(*map(torch.from_numpy, inputs))).numpy()
     graph = Graph(name=name, file=f"{name}.onnx")
@@ -95,7 +95,7 @@ def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, floa
         if member.network.kind == "backbone":  # the others are too small to gain
             weights = Path(scratch, f"{name}.weights")
             ranges, rounded = (
-                _pictures(trained, RANGE_WINDOWS // share, seed=2),
+                _spectrograms(trained, RANGE_WINDOWS // share, seed=2),
                 Path(scratch, "rounded.onnx"),
             )
             round_weights(network, [array[:CHECK_WINDOWS] for array in ranges])

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 
 from monitor.audio.decode import Block, read_audio
-from monitor.evaluation.fitting import Evidence
+from monitor.evaluation.fitting import CalibrationSet
 from monitor.evaluation.ranking import Bools
 from monitor.models.frontend import FrontEnd
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import Interval, Origin
 from monitor.pipeline.recordings import cut
-from train.batches import Batches
-from train.distance import Distance
-from train.mixing import Mixing, Overlay
-from train.networks import Network
+from train.augment.distance import Distance
+from train.augment.mixing import Mixing, Overlay
+from train.engine.batches import Batches
+from train.models.networks import Network
 from train.recipe import MemberRecipe
 from train.run import Run
 
@@ -46,14 +46,14 @@ def _recordings(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelle
         start_s = row.when.timestamp() if row.when else None
         origin = Origin(str(index), "fit", start_s=start_s, place=row.place)
         for interval in islice(
-            cut([Block(samples, rate_hz)], origin, analyser.layout), INTERVALS_PER_RECORDING
+            cut([Block(samples, rate_hz)], origin, analyser.window_plan), INTERVALS_PER_RECORDING
         ):
             yield interval, [row.species]
 
 
 def _mixtures(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelled]:
     """Several birds, near and far, over noise."""
-    spec = FrontEnd(window_s=analyser.layout.interval_s)
+    spec = FrontEnd(window_s=analyser.window_plan.interval_s)
     chorus = MemberRecipe(
         name="chorus",
         front_end=spec,
@@ -70,14 +70,14 @@ def _mixtures(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelled]
             samples = wave[:size, None] / (2 * np.abs(wave).max() + np.float32(1e-9))
             names = [run.plan.labels[column].scientific_name for column in np.flatnonzero(targets)]
             for interval in cut(
-                [Block(samples, spec.rate_hz)], Origin("mixture", "fit"), analyser.layout
+                [Block(samples, spec.rate_hz)], Origin("mixture", "fit"), analyser.window_plan
             ):
                 yield interval, names
 
 
-def held_out_evidence(
+def held_out_calibration_set(
     run: Run, usable: Bools, analyser: Analyser, count: int, *, labelled: bool
-) -> Evidence:
+) -> CalibrationSet:
     """Up to `count` intervals, half of each kind."""
     names = np.array([label.scientific_name for label in analyser.manifest.labels])
     truths: list[Bools] = []
@@ -91,6 +91,6 @@ def held_out_evidence(
             yield interval
 
     scored = analyser.scored(intervals(), exhaustive=True)
-    return Evidence.gather(
+    return CalibrationSet.gather(
         (item, truths[at] if labelled else None) for at, item in enumerate(scored)
     )

@@ -17,10 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from monitor.config import Config, read_yaml, suggestion, validated
-from monitor.errors import UsageError
-from monitor.models.place import Place
-from monitor.text import read_text, tidy
+from monitor.common.config import Config, read_yaml, suggestion, validated
+from monitor.common.errors import UsageError
+from monitor.common.place import Place
+from monitor.common.text import read_text, tidy
 
 MAX_SOURCES = 256
 MQTT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}

@@ -86,7 +86,7 @@ def analyse(wave, rate_hz, settings, block_size=None):
     blocks = (Block(samples[at : at + size].copy(), rate_hz) for at in range(0, len(samples), size))
     return [
         analyser.report(item, replay=True)
-        for item in analyser.scored(cut(blocks, Origin("test", "test"), analyser.layout))
+        for item in analyser.scored(cut(blocks, Origin("test", "test"), analyser.window_plan))
     ]
 
 

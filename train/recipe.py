@@ -6,17 +6,17 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.config import Config, read_yaml, suggestion, validated
-from monitor.errors import UsageError
+from monitor.common.config import Config, read_yaml, suggestion, validated
+from monitor.common.errors import UsageError
 from monitor.models.bundle import Scoring
 from monitor.models.frontend import FrontEnd
-from train.blending import Blending
-from train.distance import Distance
-from train.folds import Grouping
-from train.mixing import Mixing
-from train.networks import Network
-from train.optimiser import Optimiser, Teaching
-from train.warping import Warping
+from train.augment.blending import Blending
+from train.augment.distance import Distance
+from train.augment.mixing import Mixing
+from train.augment.warping import Warping
+from train.data.folds import Grouping
+from train.models.networks import Network
+from train.models.optimiser import Optimiser, Teaching
 
 SHIPPED = Path(__file__).parent / "recipes"
 
@@ -55,16 +55,16 @@ class MemberRecipe(Config):
             raise ValueError("a member with teachers needs the sigmoid loss, and no blending")
         return self
 
-    def can_start(self, heir: "MemberRecipe") -> bool:
+    def can_start(self, child: "MemberRecipe") -> bool:
         return (
             self.network.kind == "backbone"
-            and self._shares(heir, "network.kind", "network.name")
-            and bool(self.network.auxiliary_weight) == bool(heir.network.auxiliary_weight)
+            and self._shares(child, "network.kind", "network.name")
+            and bool(self.network.auxiliary_weight) == bool(child.network.auxiliary_weight)
         )
 
-    def can_teach(self, pupil: "MemberRecipe") -> bool:
+    def can_teach(self, student: "MemberRecipe") -> bool:
         return not self.network.reads_context and self._shares(
-            pupil, "front_end.rate_hz", "front_end.window_s", "front_end.high_pass_hz"
+            student, "front_end.rate_hz", "front_end.window_s", "front_end.high_pass_hz"
         )
 
     def _shares(self, other: "MemberRecipe", *options: str) -> bool:

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from torch import nn
 
-from monitor.config import Config
-from monitor.errors import UsageError
+from monitor.common.config import Config
+from monitor.common.errors import UsageError
 from monitor.evaluation.ranking import Bools
 from monitor.models.labels import Label
-from train.dataset import Recording
-from train.folds import assign_folds, background_columns, label_columns
-from train.networks import build_network
-from train.prepared import Prepared
+from train.data.audio_cache import AudioCache
+from train.data.dataset import Recording
+from train.data.folds import assign_folds, background_columns, label_columns
+from train.models.networks import build_network
 from train.recipe import MemberRecipe, Recipe
 
 CHECKPOINT = "checkpoint"
@@ -76,8 +76,8 @@ class Run:
             (self.folds == member.fold) & [row.kind != "site" for row in self.plan.recordings]
         )
 
-    def audio(self, member: MemberRecipe) -> Prepared:
-        return Prepared(
+    def audio(self, member: MemberRecipe) -> AudioCache:
+        return AudioCache(
             self.plan.recordings, member.front_end, keep_channels=member.scoring.channels == "each"
         )
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from monitor.audio.riff import Riff, read_riff
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from monitor.audio import portaudio
 from monitor.audio.decode import AudioFile, Block, decode
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 
 STALL_S = 6.0  # without audio, before a source is down
 BLOCK_S = 0.1

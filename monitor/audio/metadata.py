@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from monitor.models.place import Place
+from monitor.common.place import Place
 
 YEARS = range(1971, 2200)  # a recorder whose clock was never set says 1970
 WAMD_TIME, WAMD_PLACE = 5, 6

@@ -15,15 +15,15 @@ from starlette.responses import FileResponse, JSONResponse, Response, StreamingR
 from starlette.routing import Route
 
 from monitor.audio.decode import read_audio
-from monitor.config import validated
+from monitor.common.config import validated
+from monitor.common.errors import SongpostError, UsageError
 from monitor.dashboard import reviews, views
 from monitor.dashboard.views import Query, Row, View
-from monitor.errors import SongpostError, UsageError
-from monitor.outputs import spectrogram
-from monitor.outputs.cells import write_csv
-from monitor.outputs.clips import clip_path
-from monitor.outputs.store import Store, reader
+from monitor.formats import spectrogram
+from monitor.formats.cells import write_csv
+from monitor.station.clips import clip_path
 from monitor.station.health import health_of, level_dbfs
+from monitor.store.database import Store, reader
 
 if TYPE_CHECKING:
     from monitor.station.station import Station
@@ -163,7 +163,7 @@ class Api:
             reviews.set_threshold(
                 validated(reviews.Threshold, body, "the threshold"), self.station.analyser
             )
-            self.station.analyser.selection.refresh()
+            self.station.analyser.species_filter.refresh()
         return JSONResponse({"stored": 1})
 
     def _training_set(self, request: Request, _: Any) -> Response:

@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 
 from paho.mqtt.client import MQTTMessage
 
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.messages import Health, Report, Summary
-from monitor.outputs import history
-from monitor.outputs.connection import Broker, BrokerError, Connection
-from monitor.outputs.store import Db, Store
+from monitor.mqtt.connection import Broker, BrokerError, Connection
+from monitor.store import history
+from monitor.store.database import Db, Store
 
 log = logging.getLogger(__name__)
 

@@ -10,17 +10,17 @@ from typing import IO, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from monitor.config import Config
+from monitor.common.config import Config
+from monitor.common.errors import UsageError
+from monitor.common.text import tidy
 from monitor.dashboard.views import WITH_CLIPS, Row, View
-from monitor.errors import UsageError
 from monitor.evaluation.ranking import threshold_for
+from monitor.formats.cells import write_csv
 from monitor.models.labels import Label, Names, read_thresholds, write_thresholds
-from monitor.outputs import history
-from monitor.outputs.cells import write_csv
-from monitor.outputs.clips import clip_path
-from monitor.outputs.store import Db
 from monitor.pipeline.analyser import Analyser
-from monitor.text import tidy
+from monitor.station.clips import clip_path
+from monitor.store import history
+from monitor.store.database import Db
 
 BANDS = 6  # of confidence, from each of which the queue takes alike
 
@@ -126,7 +126,7 @@ def precision(view: View, analyser: Analyser) -> Row:
             np.array([row["is_right"] for row in own], bool),
         )
         column, offered = names.find(scientific), threshold_for(scores, right, view.query.precision)
-        current = np.inf if column is None else float(analyser.selection.thresholds[column])
+        current = np.inf if column is None else float(analyser.species_filter.thresholds[column])
         rows.append(
             {
                 "scientific_name": scientific,
@@ -144,7 +144,7 @@ def precision(view: View, analyser: Analyser) -> Row:
 
 def set_threshold(change: Threshold, analyser: Analyser) -> None:
     """The station notices that the file has changed, and reads it again."""
-    path, labels = analyser.selection.path, analyser.manifest.labels
+    path, labels = analyser.species_filter.path, analyser.manifest.labels
     assert path
     names = Names(labels)
     if (column := names.find(change.species)) is None:

@@ -13,11 +13,11 @@ from starlette.responses import FileResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from monitor.common.errors import SongpostError, UsageError
 from monitor.dashboard.api import Api
 from monitor.dashboard.guard import Guard, is_loopback
-from monitor.errors import SongpostError, UsageError
-from monitor.outputs.store import Store
 from monitor.settings import DashboardSettings
+from monitor.store.database import Store
 
 if TYPE_CHECKING:
     from monitor.station.station import Station

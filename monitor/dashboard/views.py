@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from monitor.config import Config
+from monitor.common.config import Config
+from monitor.common.place import Place
 from monitor.messages import utc_text
 from monitor.models.labels import canonical
-from monitor.models.place import Place
-from monitor.outputs.store import Db
 from monitor.station.health import sun_times
+from monitor.store.database import Db
 
 Row = dict[str, Any]
 HOUR_S = 3600

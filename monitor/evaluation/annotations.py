@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from monitor.audio.files import SUFFIXES, find_recordings
-from monitor.errors import UsageError
-from monitor.text import Row, Table, number, parse_table, read_table, read_text, tidy
+from monitor.common.errors import UsageError
+from monitor.common.text import Row, Table, number, parse_table, read_table, read_text, tidy
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
+from monitor.evaluation.early_exits import exit_margins, gate_threshold
 from monitor.evaluation.ranking import Bools
-from monitor.evaluation.shortcuts import exit_margins, gate_threshold
 from monitor.models.bundle import Exit, Manifest
 from monitor.models.model import logit, sigmoid
 from monitor.pipeline.cascade import Scored, average, calibrated_logits, may_leave
@@ -24,25 +24,29 @@ WEIGHT_SPREAD = 0.5  # expected of the logarithm of a member's weight, before an
 
 
 @dataclass
-class Evidence:
+class CalibrationSet:
     """Every member's opinion of some intervals."""
 
     presence: Floats  # (intervals,)
-    votes: Floats  # (intervals, members, labels)
+    member_scores: Floats  # (intervals, members, labels)
     truth: Bools | None  # (intervals, labels)
 
     @classmethod
-    def gather(cls, items: Iterable[tuple[Scored, Bools | None]]) -> "Evidence":
-        presence, votes, truths = [], [], []
+    def gather(cls, items: Iterable[tuple[Scored, Bools | None]]) -> "CalibrationSet":
+        presence, member_scores, truths = [], [], []
         for item, truth in items:
-            if item.votes and item.thresholds is not None:
+            if item.member_scores and item.thresholds is not None:
                 presence.append(item.presence)
-                votes.append(np.where(np.isinf(item.thresholds), np.float32(0), item.votes))
+                member_scores.append(
+                    np.where(np.isinf(item.thresholds), np.float32(0), item.member_scores)
+                )
                 truths += [] if truth is None else [truth]
-        if not votes:
+        if not member_scores:
             raise SongpostError("there is no usable audio to fit on")
         return cls(
-            np.array(presence, np.float32), np.stack(votes), np.stack(truths) if truths else None
+            np.array(presence, np.float32),
+            np.stack(member_scores),
+            np.stack(truths) if truths else None,
         )
 
 
@@ -72,19 +76,19 @@ def calibrate(scores: Floats, truth: Bools) -> Exit:
     return _platt(np.take_along_axis(scores, leading, 1), np.take_along_axis(truth, leading, 1))[0]
 
 
-def member_weights(votes: Floats, truth: Bools) -> list[float]:
+def member_weights(member_scores: Floats, truth: Bools) -> list[float]:
     """Those whose calibrated average best explains the truth. With little evidence they stay equal."""
     from scipy.optimize import minimize
 
-    count = votes.shape[1]
-    leading = _leading(average(votes, [1] * count))
-    votes, truth = (
-        np.take_along_axis(votes, leading[:, None], 2),
+    count = member_scores.shape[1]
+    leading = _leading(average(member_scores, [1] * count))
+    member_scores, truth = (
+        np.take_along_axis(member_scores, leading[:, None], 2),
         np.take_along_axis(truth, leading, 1),
     )
 
     def cost(logs: np.ndarray) -> float:
-        loss = _platt(average(votes, np.exp(logs).tolist()), truth)[1]
+        loss = _platt(average(member_scores, np.exp(logs).tolist()), truth)[1]
         return loss + 0.5 * float(np.square(logs / WEIGHT_SPREAD).sum())
 
     weights = np.exp(minimize(cost, np.zeros(count), options={"eps": 1e-3, "gtol": 0.1}).x)
@@ -99,10 +103,14 @@ def default_threshold(confidence: Floats, truth: Bools) -> float:
     return float(threshold)
 
 
-def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
+def fit(manifest: Manifest, calibration_set: CalibrationSet) -> Manifest:
     """With truth, weights and calibration are fitted too. Without, they stay as they are."""
     count, weights = len(manifest.members), manifest.weights
-    truth, threshold, calibrated = evidence.truth, manifest.min_confidence, manifest.calibrated
+    truth, threshold, calibrated = (
+        calibration_set.truth,
+        manifest.min_confidence,
+        manifest.calibrated,
+    )
     if truth is not None and truth.sum() < FEWEST_DETECTIONS:
         log.warning(
             "calibration needs %d labelled intervals and got %d, so it is not fitted",
@@ -111,8 +119,8 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
         )
         truth = None
     if truth is not None:
-        weights = member_weights(evidence.votes, truth)
-    scores = [average(evidence.votes[:, : ran + 1], weights) for ran in range(count)]
+        weights = member_weights(calibration_set.member_scores, truth)
+    scores = [average(calibration_set.member_scores[:, : ran + 1], weights) for ran in range(count)]
     exits = [point.model_copy(update={"margins": None}) for point in manifest.exits]
     if truth is not None:
         exits, calibrated = [calibrate(own, truth) for own in scores], True
@@ -129,8 +137,8 @@ def fit(manifest: Manifest, evidence: Evidence) -> Manifest:
         )
     else:
         if manifest.gates:
-            gate = gate_threshold(evidence.presence, detections)
-        going = evidence.presence >= gate
+            gate = gate_threshold(calibration_set.presence, detections)
+        going = calibration_set.presence >= gate
         for ran, margins in enumerate(exit_margins(logits, line, going)):
             exits[ran] = exits[ran].model_copy(update={"margins": margins})
             log.info(

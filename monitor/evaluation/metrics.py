@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.evaluation.outcome import Outcome
+from monitor.evaluation.predictions import Predictions
 from monitor.evaluation.ranking import (
     Bools,
     Curve,
@@ -40,21 +40,21 @@ def rounded(value: float) -> float | None:
 class Metrics:
     """The unit is the interval where events are timed, and the recording where they are not."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome, grid = outcome, outcome.grid
-        self.is_timed = outcome.truth.annotations.timed
+    def __init__(self, predictions: Predictions) -> None:
+        self.predictions, grid = predictions, predictions.grid
+        self.is_timed = predictions.truth.annotations.timed
         self.scores, self.reported, self.present = map(
-            self.by_unit, (outcome.scores, outcome.reported, outcome.present)
+            self.by_unit, (predictions.scores, predictions.reported, predictions.present)
         )
         self.recording = grid.recording if self.is_timed else np.arange(len(grid.files))
         # A background species is no false alarm, but missing it is no miss.
-        self.expected = self.present if self.is_timed else outcome.foreground
+        self.expected = self.present if self.is_timed else predictions.foreground
 
     def by_unit(self, values: Any) -> Any:
         return values if self.is_timed else self._highest(values)
 
     def _highest(self, values: Any) -> Any:
-        return np.maximum.reduceat(values, self.outcome.grid.firsts)
+        return np.maximum.reduceat(values, self.predictions.grid.firsts)
 
     def _sums(self, by_unit: Any) -> Doubles:
         return np.asarray(np.bincount(self.recording, by_unit), np.float64)
@@ -68,7 +68,7 @@ class Metrics:
         }
 
     def _mrr(self, truth: Bools, power: int = 2) -> Figure:
-        pooled = np.add.reduceat(self.outcome.scores**power, self.outcome.grid.firsts)
+        pooled = np.add.reduceat(self.predictions.scores**power, self.predictions.grid.firsts)
         ranks = [
             ranking_precision(scores, own) if own.any() else 0
             for scores, own in zip(pooled, truth, strict=True)
@@ -76,19 +76,19 @@ class Metrics:
         return _ratio(ranks, truth.any(axis=1))
 
     def figures(self) -> dict[str, Figure]:
-        outcome, units = self.outcome, self.recording
+        predictions, units = self.predictions, self.recording
         in_recording, named = (
-            self._highest(outcome.present),
-            self._highest(outcome.reported).any(axis=1),
+            self._highest(predictions.present),
+            self._highest(predictions.reported).any(axis=1),
         )
-        highest, has_bird = self._highest(outcome.scores), self._highest(outcome.has_bird)
+        highest, has_bird = self._highest(predictions.scores), self._highest(predictions.has_bird)
         whole = [Curve(highest[:, at], in_recording[:, at]) for at in self.curves]
-        recordings = outcome.grid.recording
-        hours = np.bincount(recordings, np.diff(outcome.grid.spans_s)[:, 0]) / 3600
-        unlisted = has_bird & ~outcome.foreground.any(axis=1)
-        named_falsely = self._highest(outcome.reported & ~outcome.present).any(axis=1)
+        recordings = predictions.grid.recording
+        hours = np.bincount(recordings, np.diff(predictions.grid.spans_s)[:, 0]) / 3600
+        unlisted = has_bird & ~predictions.foreground.any(axis=1)
+        named_falsely = self._highest(predictions.reported & ~predictions.present).any(axis=1)
         figures = {
-            "mrr": self._mrr(outcome.foreground),
+            "mrr": self._mrr(predictions.foreground),
             "mrr_with_background": self._mrr(in_recording),
             "cmap": lambda weights: _mean(
                 [curve.average_precision(weights[units]) for curve in self.curves.values()]
@@ -108,19 +108,22 @@ class Metrics:
                 self._sums(self.expected.sum(axis=1)),
             ),
             "false_detections_per_hour": _ratio(
-                np.bincount(recordings, (outcome.reported & ~outcome.present).sum(axis=1)), hours
+                np.bincount(recordings, (predictions.reported & ~predictions.present).sum(axis=1)),
+                hours,
             ),
             "unlisted_birds_named": _ratio(unlisted & named_falsely, unlisted),
             "birdless_named": _ratio(~has_bird & named, ~has_bird),
         }
-        if outcome.presence is not None:
-            gate = Curve(self.by_unit(outcome.presence), self.by_unit(outcome.has_bird))
+        if predictions.presence is not None:
+            gate = Curve(self.by_unit(predictions.presence), self.by_unit(predictions.has_bird))
             figures["gate_auc"] = lambda weights: gate.area_under_roc(weights[units])
         return figures
 
     def mrr(self, power: int = 2) -> float:
         """Each recording's species are ranked by the mean of their scores to this power."""
-        return self._mrr(self.outcome.foreground, power)(np.ones(len(self.outcome.grid.files)))
+        return self._mrr(self.predictions.foreground, power)(
+            np.ones(len(self.predictions.grid.files))
+        )
 
     def species(self, precision: float, usual: float) -> list[dict[str, Any]]:
         rows = []
@@ -128,7 +131,7 @@ class Metrics:
             reported, present, expected = (
                 each[:, at] for each in (self.reported, self.present, self.expected)
             )
-            curve, label = self.curves.get(at), self.outcome.truth.labels[at]
+            curve, label = self.curves.get(at), self.predictions.truth.labels[at]
             rows.append(
                 {
                     **dict(label),
@@ -145,8 +148,8 @@ class Metrics:
 
     def result(self, precision: float, usual: float) -> dict[str, Any]:
         """`precision` is the goal of each species' threshold, and `usual` the one in force."""
-        outcome, figures = self.outcome, self.figures()
-        count = len(outcome.grid.files)
+        predictions, figures = self.predictions, self.figures()
+        count = len(predictions.grid.files)
         draws = (
             np.random.default_rng(0)
             .multinomial(count, np.full(count, 1 / count), RESAMPLES)
@@ -165,28 +168,29 @@ class Metrics:
         }
         return {
             "recordings": count,
-            "hours": round(float(np.diff(outcome.grid.spans_s).sum()) / 3600, 4),
+            "hours": round(float(np.diff(predictions.grid.spans_s).sum()) / 3600, 4),
             "unit": "interval" if self.is_timed else "recording",
             **values,
-            "detections": int(outcome.reported.sum()),
-            "false_detections": int((outcome.reported & ~outcome.present).sum()),
+            "detections": int(predictions.reported.sum()),
+            "false_detections": int((predictions.reported & ~predictions.present).sum()),
             "calibration_error": rounded(
                 calibration_error(
-                    outcome.scores[outcome.reported], outcome.present[outcome.reported]
+                    predictions.scores[predictions.reported],
+                    predictions.present[predictions.reported],
                 )
             ),
             "confidence_intervals": ranges,
             "species": self.species(precision, usual),
-            "unknown_species": dict(outcome.truth.unknown.most_common()),
+            "unknown_species": dict(predictions.truth.unknown.most_common()),
         }
 
 
 def shortcuts(default: Metrics, exhaustive: Metrics, members: list[str]) -> dict[str, Any]:
     """What the gate and the early exits cost, against every member on every interval."""
     ours, reference, members_run = (
-        default.outcome.reported,
-        exhaustive.outcome.reported,
-        default.outcome.members_run,
+        default.predictions.reported,
+        exhaustive.predictions.reported,
+        default.predictions.members_run,
     )
     assert members_run is not None
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from monitor.audio.files import find_recordings
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.evaluation.annotations import Annotations
-from monitor.evaluation.fitting import Evidence, fit
-from monitor.evaluation.outcome import Truth
+from monitor.evaluation.fitting import CalibrationSet, fit
+from monitor.evaluation.predictions import GroundTruth
 from monitor.models.bundle import Bundle, Manifest, find_bundle
 from monitor.models.staging import staged
 from monitor.pipeline.analyser import Analyser
-from monitor.pipeline.replay import Replay
+from monitor.replay.job import Replay
 from monitor.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -49,14 +49,16 @@ def refit(
         raise SongpostError(f"no recordings in {audio}")
     names = np.random.default_rng(0).permutation(names).tolist()  # in case there is more than fits
     job = Replay(Analyser(settings, bundle=Bundle(bundle.folder, manifest)), names)
-    truth = annotations and Truth(annotations, manifest.labels, codes)
+    truth = annotations and GroundTruth(annotations, manifest.labels, codes)
     most = MOST_VOTES // (len(manifest.labels) * len(manifest.members))
     scored = job.analyser.scored(
         (each for each, _ in zip(job.intervals(names), range(most), strict=False)), exhaustive=True
     )
-    evidence = Evidence.gather((item, truth.of(item) if truth else None) for item in scored)
-    log.info("fitting on %d intervals", len(evidence.presence))
-    manifest = fit(manifest, evidence)
+    calibration_set = CalibrationSet.gather(
+        (item, truth.of(item) if truth else None) for item in scored
+    )
+    log.info("fitting on %d intervals", len(calibration_set.presence))
+    manifest = fit(manifest, calibration_set)
     if out is None:
         return Bundle.write(bundle.folder, manifest).manifest, job.failures
     with staged(out) as folder:

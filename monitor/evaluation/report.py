@@ -14,11 +14,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from monitor.audio.decode import AudioFile, Block
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.evaluation import wording
 from monitor.evaluation.metrics import Metrics
 from monitor.evaluation.ranking import calibration_bins
-from monitor.outputs.spectrogram import png
+from monitor.formats.spectrogram import png
 
 WORST, MOST_CONFUSIONS, MOST_CURVES = 6, 15, 60
 INK, ACCENT = "#24584a", "#c8622d"
@@ -52,7 +52,7 @@ def _curves(metrics: Metrics, peer: Metrics | None) -> Iterator[dict[str, Any]]:
         :MOST_CURVES
     ]:
         yield {
-            "name": metrics.outcome.truth.labels[column].common_name,
+            "name": metrics.predictions.truth.labels[column].common_name,
             "count": metrics.present[:, column].sum(),
             "area": metrics.curves[column].average_precision(),
             "ours": line(metrics, column),
@@ -61,9 +61,9 @@ def _curves(metrics: Metrics, peer: Metrics | None) -> Iterator[dict[str, Any]]:
 
 
 def _calibration(metrics: Metrics) -> str | None:
-    outcome = metrics.outcome
-    shown = outcome.scores >= 0.1
-    bins = calibration_bins(outcome.scores[shown], outcome.present[shown])
+    predictions = metrics.predictions
+    shown = predictions.scores >= 0.1
+    bins = calibration_bins(predictions.scores[shown], predictions.present[shown])
     if not bins:
         return None
     with rc_context(STYLE):
@@ -86,7 +86,7 @@ def _calibration(metrics: Metrics) -> str | None:
 
 
 def _annotated(metrics: Metrics, row: int) -> str:
-    grid, truth = metrics.outcome.grid, metrics.outcome.truth
+    grid, truth = metrics.predictions.grid, metrics.predictions.truth
     events = truth.events(grid.files[grid.recording[row]], *grid.spans_s[row])
     columns = {
         event.name: truth.names.find(truth.meanings.get(event.name, ""))
@@ -120,10 +120,10 @@ def _errors(
     metrics: Metrics, rows: Any, columns: Any, *, highest_first: bool
 ) -> list[dict[str, Any]]:
     """The worst, at most one a recording and species."""
-    outcome, grid = metrics.outcome, metrics.outcome.grid
+    predictions, grid = metrics.predictions, metrics.predictions.grid
     chosen: dict[object, dict[str, Any]] = {}
     for at in np.argsort(
-        outcome.scores[rows, columns] * (-1 if highest_first else 1), kind="stable"
+        predictions.scores[rows, columns] * (-1 if highest_first else 1), kind="stable"
     ):
         row, column = rows[at], columns[at]
         file, (start_s, end_s) = grid.files[grid.recording[row]], grid.spans_s[row]
@@ -134,8 +134,8 @@ def _errors(
             and (audio := _excerpt(file, start_s, end_s))
         ):
             chosen[file, column] = {
-                "name": outcome.truth.labels[column].common_name,
-                "confidence": outcome.scores[row, column],
+                "name": predictions.truth.labels[column].common_name,
+                "confidence": predictions.scores[row, column],
                 "annotated": _annotated(metrics, row),
                 "where": f"{Path(file).name}, {start_s:g} to {end_s:.4g} s",
                 "picture": _embedded(png(audio.samples, audio.rate_hz)),
@@ -146,12 +146,12 @@ def _errors(
 def write_report(
     path: Path, result: dict[str, Any], metrics: Metrics, peer: Metrics | None
 ) -> None:
-    outcome = metrics.outcome
-    false = np.nonzero(outcome.reported & ~outcome.present)
+    predictions = metrics.predictions
+    false = np.nonzero(predictions.reported & ~predictions.present)
     units, columns = np.nonzero(metrics.expected & ~metrics.reported)
-    missed = (units if metrics.is_timed else outcome.grid.firsts[units], columns)
+    missed = (units if metrics.is_timed else predictions.grid.firsts[units], columns)
     confusions = Counter(
-        (_annotated(metrics, row), outcome.truth.labels[column].common_name)
+        (_annotated(metrics, row), predictions.truth.labels[column].common_name)
         for row, column in zip(*false, strict=True)
     )
     template = jinja2.Environment(autoescape=True).from_string(

@@ -9,11 +9,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.config import Config, validated
-from monitor.errors import SongpostError, UsageError
+from monitor.common.config import Config, validated
+from monitor.common.errors import SongpostError, UsageError
+from monitor.common.place import Place
 from monitor.models.frontend import FrontEnd
 from monitor.models.labels import Label
-from monitor.models.place import Place
 
 FORMAT = 1
 MANIFEST, CREDITS = "manifest.json", "CREDITS.csv"

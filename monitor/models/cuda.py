@@ -11,10 +11,10 @@ import numpy as np
 import onnxruntime
 
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
+from monitor.common.place import CONTEXT_SIZE
 from monitor.models.bundle import Graph, Manifest
-from monitor.models.frontend import picture, power_spectrum
-from monitor.models.place import CONTEXT_SIZE
+from monitor.models.frontend import power_spectrum, spectrogram
 from monitor.models.sessions import CUDA, GPU_BATCH_SIZE, OnnxSession
 
 BURST_SIZE = 2000  # samples of one level, in the noise that rehearsals hear
@@ -76,7 +76,7 @@ def rehearse(folder: Path, manifest: Manifest) -> None:
                 inputs = [
                     own
                     if spec.features == "waveform"
-                    else picture(power_spectrum(own, spec, xp), spec, xp)
+                    else spectrogram(power_spectrum(own, spec, xp), spec, xp)
                 ]
                 outputs.append(
                     session.run(

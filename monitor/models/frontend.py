@@ -1,6 +1,6 @@
 """The front end: a window of audio becomes the picture that a network reads.
 
-`FrontEnd` is the only specification. `train.frontend` follows it with torch, and a test holds
+`FrontEnd` is the only specification. `train.models.frontend` follows it with torch, and a test holds
 the two equal. The functions here take any leading axes, and arrays of `xp`: NumPy or CuPy.
 """
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from monitor.audio.samples import Floats
-from monitor.config import Config
+from monitor.common.config import Config
 
 SILENT_POWER = 1e-20
 DB_PER_UNIT = 20.0
@@ -178,7 +178,7 @@ def _peaks(power: Floats, spec: FrontEnd, xp: Any) -> Any:
     return rows.swapaxes(-1, -2)
 
 
-def picture(power: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
+def spectrogram(power: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
     """(..., frames, bins) -> (..., rows, frames)"""
     makers = {"bands": _bands, "peaks": _peaks}
     parts = [makers[name](power, spec, xp) for name in spec.features.split("+")]

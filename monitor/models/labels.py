@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from monitor.config import Config, suggestion
-from monitor.errors import UsageError
-from monitor.text import parse_table, read_text, tidy
+from monitor.common.config import Config, suggestion
+from monitor.common.errors import UsageError
+from monitor.common.text import parse_table, read_text, tidy
 
 NAME_COLUMNS = ("scientific_name", "sci_name", "species", "latin_name", "common_name", "name")
 _NUMBER = r"\d*[.,]?\d+(?:e-?\d+)?"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.models.bundle import Bundle, Entry, Graph
 from monitor.models.sessions import CPU, Device, Session, choose_provider, open_session
 
@@ -31,7 +31,8 @@ class Model:
 
     def __init__(self, bundle: Bundle, device: Device = "auto") -> None:
         self.folder, self.manifest = bundle.folder, bundle.manifest
-        self.provider = choose_provider(device, self.folder, self.manifest)
+        # `problem` says why a machine with an NVIDIA driver is left to its CPU.
+        self.provider, self.problem = choose_provider(device, self.folder, self.manifest)
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
         self._columns = {

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError, UsageError
+from monitor.common.errors import SongpostError, UsageError
 from monitor.models.bundle import Graph, Manifest
 
 log = logging.getLogger(__name__)
@@ -125,8 +125,10 @@ def cuda_problem(folder: Path, manifest: Manifest) -> str | None:
     return None
 
 
-def choose_provider(device: Device, folder: Path, manifest: Manifest) -> str:
+def choose_provider(device: Device, folder: Path, manifest: Manifest) -> tuple[str, str | None]:
     problem = "not wanted" if device == "cpu" else cuda_problem(folder, manifest)
     if problem and device == "cuda":
         raise UsageError(f"CUDA does not work here: {problem}; mend that, or use --device cpu")
-    return CPU if problem else CUDA
+    if problem in (None, "not wanted", "no NVIDIA driver is installed"):
+        return CPU if problem else CUDA, None
+    return CPU, f"the GPU is not used: {problem}"

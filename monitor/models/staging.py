@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
 from monitor.models.bundle import MANIFEST, Bundle, Graph
 from monitor.models.labels import Label, canonical
 

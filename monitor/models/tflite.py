@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from monitor.audio.samples import Floats
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.models.sessions import Port
 
 

@@ -9,15 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
+from monitor.common.processes import usable_cores
 from monitor.messages import Detection, Report, utc_text
 from monitor.models.bundle import Bundle, find_bundle
 from monitor.models.model import Model
 from monitor.models.sessions import CPU_BATCH_SIZE, CUDA, GPU_BATCH_SIZE
 from monitor.pipeline.cascade import Cascade, Scored
-from monitor.pipeline.intervals import Interval, Layout
-from monitor.pipeline.selection import Selection
-from monitor.processes import usable_cores
+from monitor.pipeline.intervals import Interval, WindowPlan
+from monitor.pipeline.species_filter import SpeciesFilter
 from monitor.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -43,11 +43,13 @@ class Analyser:
                 "remove interval_s, or refit the bundle with `songpost models fit`"
             )
         lead_in_s = settings.clips.lead_in_s if live and settings.clips.enabled else 0
-        self.layout = Layout.of([*manifest.gates, *manifest.members], interval_s, lead_in_s)
-        self.selection = Selection(
+        self.window_plan = WindowPlan.of(
+            [*manifest.gates, *manifest.members], interval_s, lead_in_s
+        )
+        self.species_filter = SpeciesFilter(
             self.model, settings, settings.data_folder() / "thresholds.csv" if live else None
         )
-        self.cascade = Cascade(self.model, self.layout, settings.place)
+        self.cascade = Cascade(self.model, self.window_plan, settings.place)
         self.cores, on_gpu = settings.workers or usable_cores(), self.model.provider == CUDA
         self.threads = 1 if on_gpu else min(self.cores, MOST_THREADS)
         self.batch_size = GPU_INTERVALS if on_gpu else CPU_BATCH_SIZE
@@ -82,10 +84,15 @@ class Analyser:
                 self._pool.submit(self.model.session, entry)
         return self
 
+    def warm_up(self) -> None:
+        """Load every network now, so that the first bird waits for none."""
+        for entry in self.manifest.entries:
+            self.model.session(entry)
+
     @property
     def revision(self) -> bytes:
         """Changes with anything that can change a report."""
-        thresholds = self.selection.thresholds
+        thresholds = self.species_filter.thresholds
         if self._thresholds_digest[0] is not thresholds:
             self._thresholds_digest = thresholds, hashlib.sha256(thresholds.tobytes()).digest()
         return self._revision + self._thresholds_digest[1]
@@ -94,7 +101,7 @@ class Analyser:
         batch: list[Scored] = []
         held = 0
         for interval in intervals:
-            batch.append(Scored(interval, self.selection.of(interval)))
+            batch.append(Scored(interval, self.species_filter.of(interval)))
             held += interval.audio.nbytes
             if len(batch) >= size or held >= size * INTERVAL_BYTES:
                 yield batch
@@ -142,7 +149,7 @@ class Analyser:
             model=self.manifest.name,
             members=[
                 member.name
-                for member, vote in zip(self.manifest.members, item.votes, strict=False)
+                for member, vote in zip(self.manifest.members, item.member_scores, strict=False)
                 if not np.isnan(vote).all()
             ],
             replay=replay,

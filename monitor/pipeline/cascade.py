@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
+from monitor.common.place import Place, context
 from monitor.models.bundle import Entry, Exit
 from monitor.models.model import Model, logit, sigmoid
-from monitor.models.place import Place, context
 from monitor.pipeline.features import Features, signal_fault
-from monitor.pipeline.intervals import Interval, Layout
+from monitor.pipeline.intervals import Interval, WindowPlan
 from monitor.pipeline.spectral import SpectralFeatures
 
 Made = dict[object, Features | SpectralFeatures]  # of one batch, by the arrays that hold them
@@ -28,7 +28,7 @@ class Scored:
     fault: str | None = None
     presence: float = 0.0
     gated: bool = True
-    votes: list[Floats] = field(default_factory=list)  # (labels,) from each member that ran
+    member_scores: list[Floats] = field(default_factory=list)  # (labels,) from each member that ran
     confidence: Floats | None = None  # (labels,), calibrated
 
     def detected(self) -> NDArray[np.intp]:
@@ -46,11 +46,14 @@ def pool(scores: Floats, how: str) -> Floats:
     return np.asarray((np.square(scores) if how == "mean_square" else scores).mean(axis=-2))
 
 
-def average(votes: Floats, weights: Sequence[float]) -> Floats:
+def average(member_scores: Floats, weights: Sequence[float]) -> Floats:
     """(..., the first members, labels) -> (..., labels). NaN is no vote; no vote at all is NaN."""
-    says = ~np.isnan(votes) * np.array(weights[: votes.shape[-2]], votes.dtype)[:, None]
+    says = (
+        ~np.isnan(member_scores)
+        * np.array(weights[: member_scores.shape[-2]], member_scores.dtype)[:, None]
+    )
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(votes * says, axis=-2) / says.sum(axis=-2))
+        return np.asarray(np.nansum(member_scores * says, axis=-2) / says.sum(axis=-2))
 
 
 def calibrated_logits(scores: Floats, point: Exit) -> Floats:
@@ -63,15 +66,15 @@ def may_leave(distances: Floats, margins: tuple[float, float]) -> NDArray[np.boo
 
 
 class Cascade:
-    def __init__(self, model: Model, layout: Layout, place: Place | None = None) -> None:
-        self.model, self.layout, self._place = model, layout, place
+    def __init__(self, model: Model, window_plan: WindowPlan, place: Place | None = None) -> None:
+        self.model, self.window_plan, self._place = model, window_plan, place
         self.gate_threshold = model.manifest.gate_threshold
 
     def _pooled(
         self, entry: Entry, items: Sequence[Scored], made: Made, *, is_member: bool
     ) -> Floats:
         """(intervals, outputs): one network's pooled scores, NaN for an interval with no window."""
-        grid, intervals = self.layout.grid(entry), [item.interval for item in items]
+        grid, intervals = self.window_plan.grid(entry), [item.interval for item in items]
         windows = [each.heard_by(entry, each.windows[grid]) for each in intervals]
         counts = np.array([len(own) for own in windows])
         outputs = len(self.model.manifest.labels) if is_member else 1
@@ -126,9 +129,9 @@ class Cascade:
             for item, vote in zip(
                 going, self._pooled(member, going, made, is_member=True), strict=True
             ):
-                item.votes.append(vote)
-            votes = np.array([item.votes for item in going])
-            logits = calibrated_logits(average(votes, manifest.weights), point)
+                item.member_scores.append(vote)
+            member_scores = np.array([item.member_scores for item in going])
+            logits = calibrated_logits(average(member_scores, manifest.weights), point)
             for item, confidence in zip(going, sigmoid(logits), strict=True):
                 item.confidence = confidence
             if point.margins and not exhaustive:

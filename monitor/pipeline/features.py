@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.audio.samples import Floats, high_pass, padded, resample
-from monitor.models.frontend import FrontEnd, picture, power_spectrum
+from monitor.models.frontend import FrontEnd, power_spectrum, spectrogram
 from monitor.pipeline.intervals import Interval, Window
 
 CLIPPED_LEVEL, CLIPPED_SHARE = 0.98, 0.3
@@ -60,7 +60,7 @@ class Features:
             return wave
         if (key := (window.key, spec.power_key)) not in self._powers:
             self._powers[key] = power_spectrum(wave, spec)
-        return picture(self._powers[key], spec)
+        return spectrogram(self._powers[key], spec)
 
     def inputs(self, spec: FrontEnd, windows: Sequence[Window]) -> Floats:
         """(windows, *spec.shape)"""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from monitor.audio.ring import RingBuffer
 from monitor.audio.samples import Floats, mono
+from monitor.common.place import Place
 from monitor.models.bundle import Entry
-from monitor.models.place import Place
 
 Span = tuple[int, int]  # samples from the start of the capture
 
@@ -19,7 +19,7 @@ class Grid(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class WindowPlan:
     """What the pipeline needs of every interval."""
 
     interval_s: float
@@ -31,7 +31,9 @@ class Layout:
         return Grid(entry.front_end.window_s, min(entry.scoring.hop_s, self.interval_s))
 
     @classmethod
-    def of(cls, entries: Iterable[Entry], interval_s: float, lead_in_s: float = 0.0) -> "Layout":
+    def of(
+        cls, entries: Iterable[Entry], interval_s: float, lead_in_s: float = 0.0
+    ) -> "WindowPlan":
         grid = cls(interval_s, frozenset()).grid
         return cls(interval_s, frozenset(map(grid, entries)), lead_in_s)
 
@@ -124,25 +126,27 @@ class Capture:
     """Audio with no gap and one format. The owner does the locking."""
 
     def __init__(
-        self, origin: Origin, layout: Layout, rate_hz: int, channels: int, slack_s: float
+        self, origin: Origin, window_plan: WindowPlan, rate_hz: int, channels: int, slack_s: float
     ) -> None:
         self.origin, self.rate_hz, self.channels = origin, rate_hz, channels
         self.closed = False
-        self._layout = layout
-        self._ring = RingBuffer(math.ceil((layout.reach_s + slack_s) * rate_hz) + 2, channels)
+        self._window_plan = window_plan
+        self._ring = RingBuffer(math.ceil((window_plan.reach_s + slack_s) * rate_hz) + 2, channels)
         self._index = -1
         self._advance()
 
     def _edge(self, index: int) -> int:
-        return round(index * self._layout.interval_s * self.rate_hz)
+        return round(index * self._window_plan.interval_s * self.rate_hz)
 
     def _advance(self) -> None:
         """Move to the next interval, and work out which samples it needs."""
         self._index += 1
-        layout, index = self._layout, self._index
-        self._windows = {grid: layout.windows(grid, index, self.rate_hz) for grid in layout.grids}
+        window_plan, index = self._window_plan, self._index
+        self._windows = {
+            grid: window_plan.windows(grid, index, self.rate_hz) for grid in window_plan.grids
+        }
         spans = self._windows.values()
-        lead_in = self._edge(index) - round(layout.lead_in_s * self.rate_hz)
+        lead_in = self._edge(index) - round(window_plan.lead_in_s * self.rate_hz)
         self._needs_from = max(0, min(lead_in, *(own[0][0] for own in spans)))
         # One sample more tells whether this interval is the last.
         self._needs_to = max(self._edge(index + 1) + 1, *(own[-1][1] for own in spans))
@@ -177,7 +181,7 @@ class Capture:
             if not self.closed or written <= begin:
                 return None
             windows = {
-                g: self._layout.windows(g, self._index, self.rate_hz, written) for g in windows
+                g: self._window_plan.windows(g, self._index, self.rate_hz, written) for g in windows
             }
         start_s = self.origin.start_s
         interval = Interval(

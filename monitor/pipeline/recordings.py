@@ -10,8 +10,8 @@ from pathlib import Path
 from monitor.audio.decode import AudioFile, Block
 from monitor.audio.files import printable, recording_identity
 from monitor.audio.metadata import read_metadata
-from monitor.errors import SongpostError
-from monitor.pipeline.intervals import Capture, Interval, Layout, Origin
+from monitor.common.errors import SongpostError
+from monitor.pipeline.intervals import Capture, Interval, Origin, WindowPlan
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def _drain(capture: Capture | None, *, close: bool) -> Iterator[Interval]:
         yield from iter(capture.take, None)
 
 
-def cut(blocks: Iterable[Block], origin: Origin, layout: Layout) -> Iterator[Interval]:
+def cut(blocks: Iterable[Block], origin: Origin, window_plan: WindowPlan) -> Iterator[Interval]:
     """Intervals of finite audio. A gap or a change of format begins a new capture."""
     capture = None
     try:
@@ -37,7 +37,11 @@ def cut(blocks: Iterable[Block], origin: Origin, layout: Layout) -> Iterator[Int
                 yield from _drain(capture, close=True)
                 offset_s = gap_s + (capture.origin.offset_s + capture.written_s if capture else 0)
                 capture = Capture(
-                    replace(origin, offset_s=offset_s), layout, rate_hz, samples.shape[1], PIECE_S
+                    replace(origin, offset_s=offset_s),
+                    window_plan,
+                    rate_hz,
+                    samples.shape[1],
+                    PIECE_S,
                 )
             for at in range(0, len(samples), PIECE_S * rate_hz):
                 capture.write(samples[at : at + PIECE_S * rate_hz])
@@ -52,7 +56,7 @@ def cut(blocks: Iterable[Block], origin: Origin, layout: Layout) -> Iterator[Int
 class Recordings:
     """Reads files one after another. One that fails is named, and the rest go on."""
 
-    layout: Layout
+    window_plan: WindowPlan
     zone: tzinfo | None  # for times that state none
     source: str = "replay"
     on_open: Callable[[AudioFile], None] | None = None
@@ -84,7 +88,7 @@ class Recordings:
                         self.on_open(file)
                     origin = self.origin(name, file)
                     origin = replace(origin, identity=f"{origin.identity}-{copies.get(name, 0)}")
-                    yield from cut(file.blocks(), origin, self.layout)
+                    yield from cut(file.blocks(), origin, self.window_plan)
             except SongpostError as error:
                 log.error("%s", error)
                 self.failures.append(name)

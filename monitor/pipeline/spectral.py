@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats, high_pass, resample
-from monitor.models.frontend import FrontEnd, constant, picture, power_spectrum
+from monitor.models.frontend import FrontEnd, constant, power_spectrum, spectrogram
 from monitor.pipeline.intervals import Window
 
 RINGING_S = 0.1  # silence after a window, so that the filters' tails do not wrap round into it
@@ -84,7 +84,7 @@ class SpectralFeatures:
         if spec.features == "waveform":
             return waves()
         power = self._shared(spec.power_key, windows, lambda: power_spectrum(waves(), spec, xp))
-        return picture(power[: len(windows)], spec, xp)
+        return spectrogram(power[: len(windows)], spec, xp)
 
     def inputs(self, spec: FrontEnd, windows: Sequence[Window]) -> Floats:
         """(windows, *spec.shape)"""

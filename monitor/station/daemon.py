@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, tzinfo
 
+from monitor.common.errors import SongpostError
 from monitor.dashboard.server import check_access, serve
-from monitor.errors import SongpostError
+from monitor.formats.tables import readable_lines
 from monitor.messages import Report
-from monitor.outputs import embedded
-from monitor.outputs.connection import Broker
-from monitor.outputs.store import Store
-from monitor.outputs.tables import readable_lines
+from monitor.mqtt import embedded
+from monitor.mqtt.connection import Broker
 from monitor.pipeline.analyser import Analyser
-from monitor.pipeline.intervals import Layout
+from monitor.pipeline.intervals import WindowPlan
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
 from monitor.station.source import Source
 from monitor.station.station import Station
+from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
 
-SourceMaker = Callable[[Settings, Layout, Clock, Store], Sequence[Source]]
+SourceMaker = Callable[[Settings, WindowPlan, Clock, Store], Sequence[Source]]
 
 
 def print_report(report: Report, zone: tzinfo) -> None:
@@ -64,7 +64,7 @@ def assembled(
     with Store(folder) as store:
         analyser = Analyser(settings, live=True)
         clock = clock or Clock()
-        sources = make_sources(settings, analyser.layout, clock, store)
+        sources = make_sources(settings, analyser.window_plan, clock, store)
         station = Station(analyser, sources, store, make_broker(settings.mqtt), clock, on_report)
         log.info("station %s keeps its records in %s", settings.station, folder)
         if settings.dashboard.enabled:

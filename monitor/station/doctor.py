@@ -18,21 +18,21 @@ from paho.mqtt.reasoncodes import ReasonCode
 from monitor.audio.decode import Block
 from monitor.audio.feeds import Microphone
 from monitor.audio.files import recordings_in
-from monitor.errors import SongpostError
+from monitor.audio.synthetic import RATE_HZ, verse
+from monitor.common.errors import SongpostError
 from monitor.models.sessions import cuda_problem
-from monitor.outputs.connection import Broker
-from monitor.outputs.embedded import is_listening
-from monitor.outputs.store import check_version
+from monitor.mqtt.connection import Broker
+from monitor.mqtt.embedded import is_listening
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.features import signal_fault
-from monitor.pipeline.intervals import Grid, Layout, Origin
+from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings, SourceSettings
 from monitor.station.clock import Clock
 from monitor.station.health import FAULTS, level_dbfs
 from monitor.station.live import OPENING_S
 from monitor.station.sources import feed_of, named
-from monitor.station.synthetic import RATE_HZ, verse
+from monitor.store.database import check_version
 
 LEAST_FREE_MB = 200
 
@@ -52,7 +52,9 @@ def _source(source: SourceSettings) -> str:
     finally:
         timer.cancel()
     second = Block(np.concatenate([block.samples for block in blocks]), blocks[0].rate_hz)
-    interval = next(cut([second], Origin("doctor", "doctor"), Layout(5, frozenset([Grid(5, 5)]))))
+    interval = next(
+        cut([second], Origin("doctor", "doctor"), WindowPlan(5, frozenset([Grid(5, 5)])))
+    )
     if fault := signal_fault(interval):
         raise SongpostError(f"it {FAULTS[fault]}")
     return f"{second.rate_hz} Hz, {second.samples.shape[1]} channels, level {level_dbfs(second.samples)} dBFS"
@@ -65,15 +67,15 @@ def _model(settings: Settings) -> str:
         cut(
             [Block(verse(number), RATE_HZ) for number in range(4)],
             Origin("doctor", "doctor"),
-            analyser.layout,
+            analyser.window_plan,
         )
     )
     list(analyser.scored(intervals[:1], exhaustive=True))
     began_s = time.monotonic()
     list(analyser.scored(intervals, exhaustive=True))
     speed = sum(each.duration_s for each in intervals) / (time.monotonic() - began_s)
-    if analyser.selection.advice:
-        raise SongpostError(analyser.selection.advice)
+    if analyser.species_filter.advice:
+        raise SongpostError(analyser.species_filter.advice)
     gpu = cuda_problem(analyser.model.folder, manifest)
     return f"{manifest.name}, {len(manifest.labels)} species, {speed:.0f} times real time at full effort; GPU: {gpu or 'CUDA works'}"
 

@@ -13,12 +13,12 @@ from queue import Empty, Full, Queue
 
 from monitor.audio.decode import AudioFile
 from monitor.audio.files import printable, recordings_in
-from monitor.errors import SongpostError
-from monitor.outputs.store import Db, Store, StoreUnavailable
-from monitor.pipeline.intervals import Layout
+from monitor.common.errors import SongpostError
+from monitor.pipeline.intervals import WindowPlan
 from monitor.pipeline.recordings import Recordings, cut
-from monitor.pipeline.replay import after
+from monitor.replay.job import after
 from monitor.station.source import Source, Taken
+from monitor.store.database import Db, Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +41,11 @@ class FolderSource(Source):
     is_live = False
 
     def __init__(
-        self, name: str, folder: str, layout: Layout, zone: tzinfo | None, store: Store
+        self, name: str, folder: str, window_plan: WindowPlan, zone: tzinfo | None, store: Store
     ) -> None:
         super().__init__(name)
-        self._folder, self._layout, self._store = folder, layout, store
-        self._recordings = Recordings(layout, zone, name)
+        self._folder, self._window_plan, self._store = folder, window_plan, store
+        self._recordings = Recordings(window_plan, zone, name)
         self._queue: Queue[tuple[Taken | None, _Progress]] = Queue(QUEUE_SIZE)
         self._progress: dict[str, _Progress] | None = None
         self._unchanged: dict[
@@ -74,9 +74,9 @@ class FolderSource(Source):
                 # A file of unknown time is taken to end when it was last written.
                 begin_s = modified_s - file.declared_s if origin.start_s is None else origin.start_s
                 for interval in after(
-                    cut(file.blocks(), origin, self._layout), name, progress.done_s
+                    cut(file.blocks(), origin, self._window_plan), name, progress.done_s
                 ):
-                    is_short = interval.duration_s < self._layout.interval_s - 0.001
+                    is_short = interval.duration_s < self._window_plan.interval_s - 0.001
                     if self.stopping.is_set() or (is_short and not is_final):
                         return progress
                     progress = replace(
@@ -180,4 +180,4 @@ class FolderSource(Source):
 
     @property
     def lag_s(self) -> float:
-        return self._queue.qsize() * self._layout.interval_s
+        return self._queue.qsize() * self._window_plan.interval_s

@@ -9,9 +9,9 @@ import numpy as np
 from astral import Observer, sun
 
 from monitor.audio.samples import Floats
+from monitor.common.place import Place
 from monitor.messages import Health, SourceHealth, utc_text
-from monitor.models.place import Place
-from monitor.outputs.history import QUARTER_S
+from monitor.store.history import QUARTER_S
 
 if TYPE_CHECKING:
     from monitor.station.station import Channel, Station
@@ -58,7 +58,7 @@ def _source(channel: "Channel", interval_s: float) -> SourceHealth:
             "signal": channel.signal if source.state == "listening" else None,
             "level_dbfs": level_dbfs(recent.samples) if recent else None,
             "lag_s": round(max(0, source.lag_s - interval_s), 1),
-            "lost_s": round(channel.ledger.totals["lost"], 1),
+            "lost_s": round(channel.effort.totals["lost"], 1),
         }
     )
 
@@ -72,7 +72,7 @@ def problems(station: "Station") -> list[str]:
             found.append(f"{source.name}: {source.problem}")
         elif source.state == "listening" and channel.signal in FAULTS:
             found.append(f"{source.name} {FAULTS[channel.signal]}")
-        if source.is_live and source.lag_s - station.analyser.layout.reach_s > BEHIND_S:
+        if source.is_live and source.lag_s - station.analyser.window_plan.reach_s > BEHIND_S:
             found.append(f"{source.name}: analysis is slower than the audio, so some is being lost")
     outbox, analyser = station.outbox, station.analyser
     conditions = {
@@ -89,8 +89,8 @@ def problems(station: "Station") -> list[str]:
         text
         for text in (
             station.publisher.problem,
-            analyser.selection.problem,
-            analyser.selection.advice,
+            analyser.species_filter.problem,
+            analyser.species_filter.advice,
         )
         if text
     ]
@@ -106,7 +106,8 @@ def health_of(station: "Station") -> Health:
             "status": "degraded" if found else "ok",
             "problems": found,
             "sources": [
-                _source(channel, station.analyser.layout.interval_s) for channel in station.channels
+                _source(channel, station.analyser.window_plan.interval_s)
+                for channel in station.channels
             ],
             "backlog": station.outbox.backlog,
             "disk_free_mb": shutil.disk_usage(station.outbox.store.folder).free // 10**6,

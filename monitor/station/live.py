@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from monitor.audio.decode import Block
 from monitor.audio.feeds import STALL_S, Feed
 from monitor.audio.files import printable
-from monitor.errors import SongpostError
-from monitor.pipeline.intervals import Capture, Layout, Origin
+from monitor.common.errors import SongpostError
+from monitor.pipeline.intervals import Capture, Origin, WindowPlan
 from monitor.station.clock import Clock
 from monitor.station.source import Source, Taken
 
@@ -48,10 +48,15 @@ class _Anchored:
 
 class LiveSource(Source):
     def __init__(
-        self, name: str, feed: Feed, layout: Layout, clock: Clock, channels: Sequence[int] = ()
+        self,
+        name: str,
+        feed: Feed,
+        window_plan: WindowPlan,
+        clock: Clock,
+        channels: Sequence[int] = (),
     ) -> None:
         super().__init__(name)
-        self._feed, self._layout, self._clock = feed, layout, clock
+        self._feed, self._window_plan, self._clock = feed, window_plan, clock
         self._channels = [channel - 1 for channel in channels]
         self._captures: deque[_Anchored] = deque(maxlen=MOST_CAPTURES)
         self._lock = threading.Lock()
@@ -82,7 +87,9 @@ class LiveSource(Source):
                 origin = Origin(
                     secrets.token_hex(16), self.name, self._feed.file and printable(self._feed.file)
                 )
-                self._captures.append(_Anchored(Capture(origin, self._layout, *shape, SLACK_S)))
+                self._captures.append(
+                    _Anchored(Capture(origin, self._window_plan, *shape, SLACK_S))
+                )
             self._captures[-1].write(block, now_s)
             if self._captures[-1].capture.is_ready:
                 self.has_work.set()

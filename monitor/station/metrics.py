@@ -27,8 +27,8 @@ class _StationCollector(Collector):
             "songpost_lag_seconds", "Audio waiting for analysis.", labels=["source"]
         )
         for channel, source in zip(station.channels, health.sources, strict=True):
-            for outcome, seconds in channel.ledger.totals.items():
-                audio.add_metric([source.name, outcome], seconds)
+            for predictions, seconds in channel.effort.totals.items():
+                audio.add_metric([source.name, predictions], seconds)
             detections.add_metric([source.name], channel.detections)
             up.add_metric([source.name], source.state == "listening")
             lag.add_metric([source.name], source.lag_s)

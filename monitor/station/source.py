@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from monitor.audio.decode import Block
-from monitor.outputs.store import Db
 from monitor.pipeline.intervals import Interval
+from monitor.store.database import Db
 
 log = logging.getLogger(__name__)
 

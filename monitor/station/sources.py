@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from monitor.audio.feeds import Feed, Microphone, PacedFile, Stream, is_stream
-from monitor.errors import SongpostError, UsageError
-from monitor.outputs.store import Store
-from monitor.pipeline.intervals import Layout
+from monitor.common.errors import SongpostError, UsageError
+from monitor.pipeline.intervals import WindowPlan
 from monitor.settings import Settings, SourceSettings
 from monitor.station.clock import Clock
 from monitor.station.folder import FolderSource
 from monitor.station.live import LiveSource
 from monitor.station.source import Source
+from monitor.store.database import Store
 
 
 def _kind(spec: str) -> str:
@@ -58,16 +58,18 @@ def feed_of(source: SourceSettings) -> Feed | None:
     return {"stream": Stream(spec), "file": PacedFile(str(Path(spec).expanduser()))}.get(kind)
 
 
-def build_sources(settings: Settings, layout: Layout, clock: Clock, store: Store) -> list[Source]:
+def build_sources(
+    settings: Settings, window_plan: WindowPlan, clock: Clock, store: Store
+) -> list[Source]:
     built: list[Source] = []
     for name, source in named(settings.sources).items():
         if feed := feed_of(source):
-            built.append(LiveSource(name, feed, layout, clock, source.channels))
+            built.append(LiveSource(name, feed, window_plan, clock, source.channels))
         elif source.channels:
             raise UsageError(f"{name}: `channels` cannot be chosen for a folder; remove it")
         else:
             folder = str(Path(source.spec.get_secret_value()).expanduser())
-            built.append(FolderSource(name, folder, layout, settings.stated_zone, store))
+            built.append(FolderSource(name, folder, window_plan, settings.stated_zone, store))
     return built
 
 

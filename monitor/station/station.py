@@ -10,22 +10,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from monitor.errors import SongpostError
+from monitor.common.errors import SongpostError
 from monitor.messages import Report
-from monitor.outputs import history, subscribers
-from monitor.outputs.clips import ClipKeeper
-from monitor.outputs.connection import Broker
-from monitor.outputs.outbox import Outbox
-from monitor.outputs.publisher import Publisher
-from monitor.outputs.store import Db, Store, StoreUnavailable
+from monitor.mqtt import subscribers
+from monitor.mqtt.connection import Broker
+from monitor.mqtt.publisher import Publisher
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.cascade import Scored
 from monitor.station.audit import Audit
+from monitor.station.clips import ClipKeeper
 from monitor.station.clock import Clock
+from monitor.station.effort import EffortLog, Kind
 from monitor.station.health import health_of, problems
-from monitor.station.ledger import Kind, Ledger
 from monitor.station.source import Source, Taken
 from monitor.station.watchdog import Watchdog, notify
+from monitor.store import history
+from monitor.store.database import Db, Store, StoreUnavailable
+from monitor.store.outbox import Outbox
 
 TURN_S = 0.5  # the longest wait between turns
 HEALTH_EVERY_S = 30
@@ -38,7 +39,7 @@ class Channel:
     """A source, and what the station knows of it."""
 
     source: Source
-    ledger: Ledger
+    effort: EffortLog
     signal: str | None = None
     detections: int = 0
 
@@ -76,7 +77,7 @@ class Station:
         self.channels = [
             Channel(
                 source,
-                Ledger(
+                EffortLog(
                     settings.station,
                     source.name,
                     clock if source.is_live else None,
@@ -109,22 +110,21 @@ class Station:
             last_s = history.last_accounted_s(db, self.settings.station, channel.source.name)
         if channel.source.is_live:
             clock.not_before_s = max(clock.not_before_s, last_s or 0)
-            channel.ledger.begin(
+            channel.effort.begin(
                 min(clock.steady_s(), last_s - clock.offset_s) if last_s else clock.steady_s()
             )
-            channel.ledger.lose_until(clock.steady_s())
-            channel.ledger.totals["lost"] = 0
+            channel.effort.lose_until(clock.steady_s())
+            channel.effort.totals["lost"] = 0
         elif last_s:
-            channel.ledger.begin(last_s)
+            channel.effort.begin(last_s)
 
     def open_ledgers(self) -> None:
         for channel in self.channels:
             self._open_ledger(channel)
 
     def start(self) -> None:
-        for member in self.analyser.manifest.entries:  # now, not at the first bird
-            self.analyser.model.session(member)
-        self.analyser.selection.at(None, self.clock.wall_s())
+        self.analyser.warm_up()
+        self.analyser.species_filter.at(None, self.clock.wall_s())
         self.outbox.add_write(self._note_settings)
         if self.settings.mqtt.home_assistant:
             self.publisher.retain(
@@ -154,7 +154,7 @@ class Station:
                 else (),
             )
         kind: Kind = "dead" if item.fault else "gated" if item.gated else "analysed"
-        channel.ledger.record(
+        channel.effort.record(
             taken.begin_s,
             report.duration_s,
             kind,
@@ -169,7 +169,7 @@ class Station:
     def turn(self) -> int:
         """One round over all sources. Returns how many intervals it analysed."""
         self.clock.check()
-        self.analyser.selection.refresh()
+        self.analyser.species_filter.refresh()
         work = [
             (channel, taken)
             for channel in self.channels
@@ -183,7 +183,7 @@ class Station:
         for channel in self.channels:
             channel.source.supervise()
             if (settled_s := channel.source.settled_s()) is not None:
-                channel.ledger.lose_until(settled_s)
+                channel.effort.lose_until(settled_s)
             for bookmark in channel.source.bookmarks():
                 self.outbox.add_write(bookmark)
         self.outbox.commit()
@@ -258,8 +258,8 @@ class Station:
         for channel in self.channels:
             channel.source.stop()
             if channel.source.is_live and channel.source.state != "finished":
-                channel.ledger.lose_until(self.clock.steady_s())
-            channel.ledger.flush()
+                channel.effort.lose_until(self.clock.steady_s())
+            channel.effort.flush()
         self.outbox.commit()
         self.clips.close(CLIPS_S)
         self.publisher.close(PUBLISH_S)

@@ -1,0 +1,158 @@
+"""`songpost models`"""
+
+import logging
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from monitor.cli import options
+from monitor.common.config import suggestion
+from monitor.common.errors import SongpostError, UsageError
+from monitor.formats.cells import aligned
+from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest, find_bundle, installed_folder
+from monitor.zoo.importing import FAMILIES, Activation, Kind, Published, import_model
+
+log = logging.getLogger(__name__)
+
+models = Typer(
+    help="List, pull, import and fit model bundles.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+def _tell(manifest: Manifest, use_as: object) -> None:
+    log.info("wrote %d species; use them with --model %s", len(manifest.labels), use_as)
+    log.info(
+        "the bundle is uncalibrated and its gate is open; `songpost models fit %s AUDIO` sets it for your audio",
+        use_as,
+    )
+
+
+@models.command("list")
+def list_models() -> None:
+    """Show what is installed, and what can be pulled."""
+    from monitor.zoo.hubs import OFFERS
+
+    installed = {"starter": STARTER} | {
+        path.parent.name: path.parent for path in sorted(installed_folder().glob(f"*/{MANIFEST}"))
+    }
+    rows = [("name", "state", "about", "licence")]
+    for name, folder in installed.items():
+        try:
+            own = Bundle.load(folder).manifest
+        except SongpostError as error:
+            rows.append((name, "damaged", str(error), "-"))
+            continue
+        about = f"{len(own.labels)} species{f' of {own.region.name}' if own.region else ''}, {'' if own.calibrated else 'un'}calibrated"
+        rows.append((name, "installed", about, own.licence))
+    rows += [
+        (name, "can be pulled", offer.summary, FAMILIES[name].licence)
+        for name, offer in OFFERS.items()
+        if name not in installed
+    ]
+    print(aligned(rows))
+
+
+@models.command()
+def pull(name: Annotated[str, Argument(help="As `songpost models list` gives it.")]) -> None:
+    """Download a published model from its hub, and install it."""
+    from monitor.zoo.hubs import OFFERS, fetch_files
+
+    kind = next((each for each in OFFERS if each == name), None)
+    if kind is None:
+        raise UsageError(f"no model {name!r} can be pulled{suggestion(name, OFFERS, 0)}")
+    if OFFERS[kind].model.endswith(".tflite"):
+        import monitor.models.tflite  # noqa: F401 - ask for the extra before the download, not after
+    log.info("%s. Licence: %s", FAMILIES[kind].credit, FAMILIES[kind].licence)
+    downloads = installed_folder() / f".{kind}.download"
+    _tell(import_model(fetch_files(kind, downloads), installed_folder() / kind, kind), kind)
+    shutil.rmtree(downloads)
+
+
+@models.command("import")
+def import_file(
+    file: Annotated[Path, Argument(help="An ONNX or TFLite classifier.")],
+    kind: Annotated[Kind, Option("--as", help="A custom BirdNET classifier is birdnet-2.4.")],
+    labels: Annotated[Path, Option(help="Its labels, in the order of its outputs.")],
+    out: Annotated[Path, Option(help="The bundle to write.")],
+    range_model: Annotated[
+        Path | None, Option(help="A model from latitude, longitude and week to species.")
+    ] = None,
+    range_labels: Annotated[
+        Path | None, Option(help="The range model's labels, if they differ.")
+    ] = None,
+    join: Annotated[
+        str | None, Option(help="A bundle, such as starter, whose ensemble it joins.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(help="A label to count as a bird. May be repeated.")
+    ] = None,
+    rate_hz: Annotated[int | None, Option(min=4000, help="For --as onnx: its sample rate.")] = None,
+    window_s: Annotated[
+        float | None, Option(min=0.1, max=60, help="Its window, where the graph leaves that open.")
+    ] = None,
+    activation: Annotated[Activation | None, Option(help="To apply to its outputs.")] = None,
+) -> None:
+    """Make a bundle from a published classifier on disk."""
+    model = Published(
+        file, kind, labels, range_model, range_labels, keep or (), rate_hz, window_s, activation
+    )
+    _tell(
+        import_model(
+            model, out, out.resolve().name, Bundle.load(find_bundle(join)) if join else None
+        ),
+        out,
+    )
+
+
+@models.command()
+def fit(
+    bundle: Annotated[str, Argument(help="A bundle's folder, or a pulled model's name.")],
+    audio: Annotated[Path, Argument(help="Recordings like those that it will hear.")],
+    annotations: Annotated[
+        Path | None, Option(help="With these, confidence is calibrated too.")
+    ] = None,
+    codes: options.Codes = None,
+    out: Annotated[
+        Path | None, Option(help="Write a fitted copy, and leave the bundle as it is.")
+    ] = None,
+    interval_s: Annotated[
+        float | None, Option(min=1, max=60, help="Fit for another length of interval.")
+    ] = None,
+    min_confidence: options.MinConfidence = None,
+    device: options.DeviceOption = None,
+    latitude: options.Latitude = None,
+    longitude: options.Longitude = None,
+) -> None:
+    """Set a bundle's gate and exits on your own audio."""
+    from monitor.evaluation.annotations import read_annotations, read_codes
+    from monitor.evaluation.refitting import refit
+    from monitor.settings import load_settings
+
+    if find_bundle(bundle) == STARTER and not out:
+        raise UsageError("the starter is part of the installation; give --out for a fitted copy")
+    settings = load_settings(
+        None,
+        model=bundle,
+        interval_s=interval_s,
+        min_confidence=min_confidence,
+        device=device,
+        latitude=latitude,
+        longitude=longitude,
+    )
+    manifest, failures = refit(
+        settings,
+        audio,
+        read_annotations(annotations, audio) if annotations else None,
+        read_codes(codes),
+        out,
+    )
+    log.info(
+        "the gate opens from %g; the default threshold is %g, %scalibrated",
+        manifest.gate_threshold,
+        manifest.min_confidence,
+        "" if manifest.calibrated else "un",
+    )
+    sys.exit(1 if failures else 0)

@@ -1,0 +1,1 @@
+"""What every part needs: errors, logging, text files, atomic writes and downloads."""

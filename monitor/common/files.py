@@ -1,0 +1,40 @@
+"""Writing a file so that a crash or a power cut leaves either the old one or the whole new one."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    if sys.platform == "win32" and path.is_dir():  # Windows cannot open a folder
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def move_into_place(finished: Path, path: Path) -> None:
+    """Rename a file or a folder, durably."""
+    sync(finished)
+    finished.replace(path)
+    sync(path.parent)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `path` on success. Several writers may race safely."""
+    writer = f"{os.getpid()}-{threading.get_native_id()}"
+    partial = path.with_name(f"{path.name}.{writer}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        move_into_place(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)

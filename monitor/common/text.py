@@ -1,0 +1,152 @@
+"""The one reader of the text files and tables that people type, or save from a spreadsheet."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from monitor.common.errors import UsageError
+
+MAX_BYTES = 512 << 20
+HEADER_WITHIN_LINES = 30
+DELIMITERS = "\t,;|"
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a", "?"}
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over {MAX_BYTES >> 20} MB; is it the right file?")
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # Its own ranking can put a garbled reading above valid UTF-8.
+    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
+    if text is None or "\0" in str(text):
+        raise UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
+    return str(text)
+
+
+def tidy(text: str) -> str:
+    """One spelling of a name: composed, with single plain spaces and nothing invisible."""
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text)).split())
+
+
+def column_key(title: str) -> str:
+    """`Begin Time (s)` -> `begin_time_s`"""
+    return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
+
+
+def number(text: str) -> float:
+    """A finite number as people write it, with `s` or `m` after it, or a time as `h:mm:ss`.
+
+    A lone comma is a decimal mark. Thousands are known by a space, or by a second kind of mark.
+    """
+    text = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text)).strip().rstrip("sm ")
+    if re.fullmatch(r"-?\d{1,3}(( \d{3})+([.,]\d+)?|(,\d{3})+\.\d+|(\.\d{3})+,\d+)", text):
+        text = re.sub(r" |[.,](?=.*[.,])", "", text)
+    value = 0.0
+    for part in text.replace(",", ".").split(":"):
+        value = value * 60 + float(part)
+    if not math.isfinite(value):
+        raise ValueError(text)
+    return value
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    line: int
+    cells: Mapping[str, str]  # by column key
+
+    def text(self, *columns: str) -> str:
+        """The first of these columns that has a value."""
+        cells = (self.cells.get(column, "") for column in columns)
+        return next((cell for cell in cells if cell.casefold() not in MISSING), "")
+
+    def error(self, problem: str) -> UsageError:
+        return UsageError(f"{self.path}, line {self.line}: {problem}")
+
+    def number(self, *columns: str) -> float | None:
+        text = self.text(*columns)
+        try:
+            return number(text) if text else None
+        except ValueError:
+            column = next(name for name in columns if self.cells.get(name) == text)
+            raise self.error(f"{column} is {text!r}, which is not a plain number") from None
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Row]
+
+
+def parse_table(
+    path: Path, text: str, is_header: Callable[[Collection[str]], bool]
+) -> Table | None:
+    """The table that starts at the first line whose column keys satisfy `is_header`."""
+    lines = io.StringIO(text, newline=None).readlines()
+    for skipped, line in enumerate(lines[:HEADER_WITHIN_LINES]):
+        for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
+            columns = [column_key(title) for title in line.split(delimiter)]
+            if is_header(columns):
+                return Table(columns, _rows(path, lines, skipped + 1, delimiter, columns))
+    return None
+
+
+def _rows(
+    path: Path, lines: list[str], first: int, delimiter: str, columns: list[str]
+) -> list[Row]:
+    named = [column for column in columns if column]
+    if len(set(named)) < len(named):
+        raise UsageError(
+            f"{path}, line {first}: two columns are called {max(named, key=named.count)!r}"
+        )
+    rows = []
+    reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if (
+                not any(cells)
+                or cells[0].startswith("# ")
+                or column_key(cells[0]) == columns[0] != ""
+            ):
+                continue  # a blank line, a comment, or the header of a table pasted below
+            row = Row(path, first + reader.line_num, dict(zip(columns, cells, strict=False)))
+            if any(cells[len(columns) :]):
+                raise row.error(
+                    f"more cells than columns; quote any value that holds {delimiter!r}"
+                )
+            if any(cell.count(delimiter) >= len(named) > 1 and "\n" in cell for cell in cells):
+                raise row.error("a quotation mark above is never closed")
+            rows.append(row)
+    except csv.Error as error:
+        raise UsageError(f"{path}, line {first + reader.line_num}: {error}") from None
+    return rows
+
+
+def read_table(path: Path, *needed: Collection[str]) -> Table:
+    """A table that has one column out of each group in `needed`."""
+    table = parse_table(
+        path, read_text(path), lambda found: all(set(found) & set(g) for g in needed)
+    )
+    if table is None:
+        names = " and ".join(repr(next(iter(group))) for group in needed)
+        raise UsageError(f"{path} needs a header line with the columns {names}")
+    return table
+
+
+def listed_path(row: Row, name: str, folder: Path) -> Path:
+    """A file that a table names, relative to `folder`, with either kind of slash."""
+    if not name:
+        raise row.error("no file is named")
+    return folder / Path(name.replace("\\", "/")).expanduser()

@@ -1,0 +1,1 @@
+"""MQTT: the connection, the publisher, the embedded broker, and messages for other programs."""

@@ -1,0 +1,60 @@
+"""Publishing a finite run of reports, as `replay --mqtt` does."""
+
+import secrets
+import time
+from collections.abc import Generator, Iterable
+from pathlib import Path
+
+from monitor.common.errors import SongpostError
+from monitor.messages import Report
+from monitor.mqtt.connection import Broker
+from monitor.mqtt.publisher import Publisher
+from monitor.store.database import Store
+from monitor.store.outbox import Outbox
+
+COMMIT_EVERY_S = 0.2
+PATIENCE_S = 20  # without one acknowledgement, once all is analysed
+
+
+def _wait(outbox: Outbox, publisher: Publisher) -> None:
+    delivered, deadline_s = -1, 0.0
+    while outbox.backlog and not publisher.is_stuck:
+        if publisher.delivered > delivered:
+            delivered, deadline_s = publisher.delivered, time.monotonic() + PATIENCE_S
+        if time.monotonic() > deadline_s:
+            return
+        time.sleep(0.02)
+
+
+class Delivery:
+    """It has an outbox of its own, and leaves a station's status and health alone."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker, self._client_id = broker, f"songpost-replay-{secrets.token_hex(3)}"
+        broker.connect(self._client_id).close(cleanly=True)  # fail now, not after hours of analysis
+        self.failure: SongpostError | None = None
+
+    def passing(
+        self, reports: Iterable[Report], folder: Path, *, eager: bool
+    ) -> Generator[Report, None, None]:
+        with Store(folder) as store:
+            outbox = Outbox(store)
+            publisher = Publisher(outbox, self._broker, self._client_id)
+            publisher.thread.start()
+            try:
+                due_s = 0.0
+                for report in reports:
+                    if report.detections:
+                        outbox.add_report(report)
+                    if eager or time.monotonic() > due_s:
+                        outbox.commit()
+                        due_s = time.monotonic() + COMMIT_EVERY_S
+                    yield report
+                outbox.commit()
+                _wait(outbox, publisher)
+            finally:
+                publisher.close(1.0)
+            if backlog := outbox.backlog:
+                self.failure = SongpostError(
+                    f"{backlog} reports were not delivered: {publisher.problem}; run the same command again"
+                )

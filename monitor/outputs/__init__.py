@@ -1,1 +1,0 @@
-"""Where reports go: the store, MQTT and tables."""

@@ -1,0 +1,1 @@
+"""Analysing archives: in one process, in several or on Ray, and resuming."""

@@ -1,0 +1,48 @@
+"""Replaying an archive on a Ray cluster. Every node must see the files and the bundle at the same paths."""
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from monitor.common.errors import SongpostError
+from monitor.messages import Report
+from monitor.pipeline.analyser import Analyser
+from monitor.replay.job import Replay
+from monitor.replay.shards import analyse_shard, spread
+
+RETRIES = 5  # of a shard whose worker was killed
+
+
+class ClusterReplay(Replay):
+    def __init__(self, analyser: Analyser, names: list[str], address: str) -> None:
+        super().__init__(analyser, names)
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        import ray
+
+        try:
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise SongpostError(
+                f"cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"
+            ) from None
+
+    def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
+        import ray
+
+        resources = ray.cluster_resources()
+        gpus = 0.25 if resources.get("GPU") and self.analyser.settings.device != "cpu" else 0
+        task: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(analyse_shard)
+        try:
+            yield from spread(
+                self,
+                names,
+                done_s,
+                lambda shard: task.remote(shard).future().result,
+                int(resources.get("CPU", 1)),
+                workers=1,
+            )
+        except ray.exceptions.RayError as error:
+            raise SongpostError(
+                f"the cluster failed: {str(error).strip().splitlines()[-1]}"
+            ) from None

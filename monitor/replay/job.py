@@ -1,0 +1,78 @@
+"""Replaying recordings: the pipeline, with files for its source."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile
+
+from monitor.audio.files import file_size, printable
+from monitor.messages import Report
+from monitor.models.sessions import CUDA
+from monitor.pipeline.analyser import Analyser
+from monitor.pipeline.intervals import Interval
+from monitor.pipeline.recordings import Recordings, number_copies
+from monitor.replay.progress import FileProgress
+
+CORES_EACH = 2  # of a process
+WORTH_A_PROCESS_BYTES, WORTH_A_GPU_PROCESS_BYTES = 8 << 20, 256 << 20
+
+
+def _paced(intervals: Iterable[Interval]) -> Iterator[Interval]:
+    due_s = time.monotonic()
+    for interval in intervals:
+        due_s += interval.duration_s
+        time.sleep(max(0, due_s - time.monotonic()))
+        yield interval
+
+
+def after(intervals: Iterable[Interval], name: str, done_s: float) -> Iterator[Interval]:
+    """Without the first `done_s` of the file `name`, if that is where they begin."""
+    return dropwhile(
+        lambda each: (
+            each.origin.file == printable(name) and each.offset_s + each.duration_s / 2 < done_s
+        ),
+        intervals,
+    )
+
+
+class Replay:
+    def __init__(self, analyser: Analyser, names: list[str], *, realtime: bool = False) -> None:
+        self.analyser, self.copies, self._realtime = analyser, number_copies(names), realtime
+        self.failures: list[str] = []
+
+    def intervals(self, names: list[str], done_s: float = 0.0) -> Iterator[Interval]:
+        progress = FileProgress(names)
+        recordings = Recordings(
+            self.analyser.window_plan,
+            self.analyser.settings.stated_zone,
+            on_open=progress.opened,
+            failures=self.failures,
+        )
+        intervals = after(recordings.intervals(names, self.copies), names[0], done_s)
+        return progress.following(intervals, progress.share_at)
+
+    def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
+        """Of some of the files, leaving out the first `done_s` of the first."""
+        intervals = self.intervals(names, done_s)
+        for item in self.analyser.scored(
+            _paced(intervals) if self._realtime else intervals, eager=self._realtime
+        ):
+            yield self.analyser.report(item, replay=True)
+
+
+def plan_replay(analyser: Analyser, names: list[str], *, realtime: bool, ray: str | None) -> Replay:
+    """On a cluster, in several processes where there are cores and files enough, or in this one."""
+    if ray:
+        from monitor.replay.cluster import ClusterReplay
+
+        return ClusterReplay(analyser, names, ray)
+    processes = 1 if realtime else min(analyser.cores // CORES_EACH, len(names))
+    if processes > 1:
+        each = (
+            WORTH_A_GPU_PROCESS_BYTES if analyser.model.provider == CUDA else WORTH_A_PROCESS_BYTES
+        )
+        processes = min(processes, sum(map(file_size, names)) // each)
+    if processes > 1:
+        from monitor.replay.local import LocalReplay
+
+        return LocalReplay(analyser, names, processes)
+    return Replay(analyser, names, realtime=realtime)

@@ -1,0 +1,232 @@
+"""The store, the outbox and the publisher, against a real Mosquitto."""
+
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from monitor.common.errors import SongpostError
+from monitor.mqtt import connection, publisher
+from monitor.mqtt.connection import Broker, BrokerError
+from monitor.mqtt.publisher import Publisher
+from monitor.settings import MqttSettings
+from monitor.store import history
+from monitor.store.database import Store
+from monitor.store.outbox import Outbox
+from tests.support import Listener, Mosquitto, program, until
+from tests.toys import LABELS, MAY_DAY_S, report
+
+
+@pytest.fixture
+def outbox(tmp_path):
+    with Store(tmp_path / "data") as store:
+        yield Outbox(store)
+
+
+@pytest.fixture
+def publish(outbox, monkeypatch):
+    monkeypatch.setattr(publisher, "RETRY_S", (0.05, 0.2))
+    monkeypatch.setattr(publisher, "RAMP_S", 0.2)
+    started = []
+
+    def start(url, outbox=outbox, **settings):
+        started.append(Publisher(outbox, Broker.of(MqttSettings(url=url, **settings)), "test"))
+        started[-1].thread.start()
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.close(0)
+
+
+def fill(outbox, reports):
+    for each in reports:
+        outbox.add_report(each)
+    outbox.commit()
+
+
+def numbers(listener):
+    return list(dict.fromkeys(int(each["id"], 16) for each in listener.on("/detections")))
+
+
+def test_a_report_and_its_outbox_row_exist_together_or_not_at_all(outbox):
+    outbox.add_report(report(1))
+    outbox.add_write(lambda db: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        outbox.commit()
+    with outbox.store.transaction() as db:
+        assert db.execute(
+            "SELECT count(*) FROM reports UNION ALL SELECT count(*) FROM outbox"
+        ).fetchall() == [(0,), (0,)]
+
+
+def test_a_newer_store_is_refused_untouched_and_so_is_a_second_owner(tmp_path):
+    with Store(tmp_path), pytest.raises(SongpostError, match="another Songpost"):
+        Store(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "songpost.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+    before = {path: path.read_bytes() for path in tmp_path.glob("songpost*")}
+    with pytest.raises(SongpostError, match="newer Songpost"):
+        Store(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.glob("songpost*")} == before
+
+
+def test_first_ever_and_first_of_year_and_one_history_for_two_names(outbox):
+    plovers = [
+        LABELS[0].model_copy(update={"scientific_name": f"{genus} dubius"})
+        for genus in ("Charadrius", "Thinornis")
+    ]
+    reports = [
+        report(1, plovers[0]),
+        report(1, plovers[0]),
+        report(2, plovers[1]),
+        report(3, plovers[1], time_s=MAY_DAY_S + 3e7),
+    ]
+    with outbox.store.transaction() as db:
+        events = [history.add_report(db, each, 0) for each in reports]
+        assert [new and [each.event_type for each in new] for new in events] == [
+            ["first_ever"],
+            None,
+            [],
+            ["first_of_year"],
+        ]
+        assert db.execute("SELECT scientific_name FROM species").fetchall() == [
+            ("Charadrius dubius",)
+        ]
+
+
+def test_every_id_arrives_in_order_through_a_broker_that_is_late_killed_and_frozen(
+    tmp_path, outbox, publish, running, monkeypatch
+):
+    monkeypatch.setattr(connection, "ANSWER_S", 1.5)
+    broker = running(Mosquitto.deployed(tmp_path))
+    listener = running(Listener(broker.port, "dashboard"))
+    broker.stop()
+    fill(outbox, map(report, range(1500)))
+    sender = publish(broker.login("garden"))
+    until(lambda: "cannot reach" in (sender.problem or ""))
+    for _ in range(6):
+        broker.start()
+        time.sleep(0.5)
+        broker.stop()
+    broker.start()
+    until(lambda: not outbox.backlog and not outbox.has_taken())
+    broker.send(signal.SIGSTOP)
+    fill(outbox, map(report, range(1500, 1600)))
+    until(lambda: "does not answer" in (sender.problem or ""))
+    assert outbox.backlog == 100
+    broker.kill()
+    broker.start()
+    until(lambda: len(numbers(listener)) == 1600)
+    assert numbers(listener) == list(range(1600))
+
+
+@pytest.mark.parametrize("station_dies_too", [False, True])
+def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
+    tmp_path, outbox, publish, running, monkeypatch, station_dies_too
+):
+    monkeypatch.setattr(publisher, "SETTLE_S", 1000)
+    saving_at_exit = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
+    broker = running(Mosquitto(tmp_path, saving_at_exit))
+    listener = running(Listener(broker.port))
+    listener.close()
+    broker.stop()
+    broker.start()
+    fill(outbox, map(report, range(30)))
+    sender = publish(broker.url)
+    until(lambda: not outbox.backlog)
+    broker.kill()
+    until(lambda: sender.problem)
+    if station_dies_too:
+        sender.close(0)
+        publish(broker.url, Outbox(outbox.store))
+    monkeypatch.setattr(publisher, "SETTLE_S", 0.1)
+    broker.start()
+    until(lambda: not Outbox(outbox.store).backlog)
+    listener.client.reconnect()
+    listener.client.loop_start()
+    assert until(lambda: numbers(listener)[29:] and numbers(listener)) == list(range(30))
+
+
+def test_connections_too_short_to_settle_anything_still_empty_the_outbox(outbox):
+    fill(outbox, map(report, range(5)))
+    sent = []
+    for _ in range(20):
+        letters = outbox.oldest(2)
+        outbox.acknowledge(letters)
+        outbox.recall()
+        sent += [letter.seq for letter in letters]
+    assert sorted(sent) == sorted([*range(1, 7)] * 2)  # with a sighting
+
+
+def test_a_clean_stop_leaves_nothing_to_repeat(outbox, publish, broker, monkeypatch):
+    monkeypatch.setattr(publisher, "SETTLE_S", 1000)
+    fill(outbox, map(report, range(30)))
+    sender = publish(broker.url)
+    until(lambda: not outbox.backlog)
+    sender.close(60)
+    assert Outbox(outbox.store).backlog == 0
+
+
+def test_a_wrong_password_and_a_denied_topic_are_named_and_nothing_is_lost(
+    tmp_path, outbox, publish, running
+):
+    broker = running(Mosquitto.deployed(tmp_path))
+    listener = running(Listener(broker.port, "dashboard"))
+    fill(
+        outbox,
+        [report(number, station="garden" if number % 2 else "another") for number in range(60)],
+    )
+    wrong = publish(broker.login("garden", "wrong"))
+    until(lambda: "password" in (wrong.problem or ""))
+    wrong.close(0)
+    assert outbox.backlog == 62  # with two sightings
+    (tmp_path / "password").write_text("secret\r\n")
+    sender = publish(broker.url, username="garden", password_file=tmp_path / "password")
+    until(lambda: sender.is_stuck and len(numbers(listener)) == 30)
+    assert "songpost/another/" in sender.problem
+    assert (numbers(listener), outbox.backlog) == (list(range(1, 60, 2)), 31)
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_an_oversize_message_is_kept_and_blocks_nothing(
+    tmp_path, outbox, publish, running, protocol
+):
+    broker = running(Mosquitto(tmp_path, "allow_anonymous true\nmax_packet_size 2000"))
+    listener = running(Listener(broker.port))
+    fill(outbox, [report(number, file="x" * (5000 if number == 3 else 1)) for number in range(40)])
+    sender = publish(broker.url, protocol=protocol)
+    until(lambda: sender.is_stuck and len(numbers(listener)) == 39)
+    assert "too large" in sender.problem
+    assert [len(letter.payload) > 5000 for letter in outbox.oldest(9)] == [True]
+
+
+def test_tls_is_verified_and_takes_a_client_certificate(tmp_path, running):
+    for name in ("server", "client", "stranger"):
+        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
+        subprocess.run(
+            [program("openssl"), *request.split()], cwd=tmp_path, check=True, capture_output=True
+        )
+    lines = f"certfile {tmp_path}/server.pem\nkeyfile {tmp_path}/server.key\ncafile {tmp_path}/client.pem\nrequire_certificate true\nallow_anonymous true"
+    broker = running(Mosquitto(tmp_path, lines))
+    ours = {"cert_file": tmp_path / "client.pem", "key_file": tmp_path / "client.key"}
+
+    def connect(host="127.0.0.1", trusting="server", **settings):
+        return Broker.of(
+            MqttSettings(
+                url=f"mqtts://{host}:{broker.port}",
+                ca_file=tmp_path / f"{trusting}.pem",
+                **settings,
+            )
+        ).connect("test")
+
+    with closing(connect(**ours)) as line:
+        assert line.is_v5
+    for wrong in ({"trusting": "stranger"}, {"host": "localhost"}):
+        with pytest.raises(BrokerError, match="not trusted"):
+            connect(**wrong, **ours)
+    with pytest.raises(BrokerError, match="certificate"):
+        connect()

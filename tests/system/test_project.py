@@ -1,0 +1,109 @@
+"""Import rules, packaging, and the files in deploy/ and docs/."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+import yaml
+
+from monitor.messages import json_schemas
+from monitor.settings import Settings, load_settings
+from tests.support import ROOT, program, song, write
+
+FORBIDDEN = {"monitor": {"torch", "torchvision", "timm", "train", "export"}, "train": {"export"}}
+
+
+@pytest.mark.parametrize("package", FORBIDDEN)
+def test_imports_run_from_export_to_train_to_monitor(package):
+    for path in (ROOT / package).rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        modules += [
+            alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+        ]
+        assert not {module.split(".")[0] for module in modules} & FORBIDDEN[package], path
+
+
+def test_a_wheel_replays_outside_the_checkout_without_torch_or_telemetry(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT],
+        check=True,
+        capture_output=True,
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    script = f"""if 1:
+        import sys
+        sys.path[:0] = [{str(tmp_path / "site")!r}, {sysconfig.get_path("purelib")!r}]
+        sys.modules.update(torch=None, onnx=None, timm=None)
+        from monitor.cli.main import main
+        main()"""
+
+    def run(*arguments):
+        return subprocess.run(
+            [sys.executable, "-S", "-c", script, *arguments],
+            cwd=tmp_path,
+            env={"HOME": str(tmp_path / "home")},
+            capture_output=True,
+            text=True,
+        )
+
+    assert "Zitting Cisticola" in run("replay", write(tmp_path / "a.wav", song())).stdout
+    assert not (tmp_path / "home").exists()
+    assert "train" in run("--help").stdout
+    assert "extra 'train'" in run("train", "gate", "--data", "a", "--out", "b").stderr
+    assert all(
+        (tmp_path / "site" / path).exists()
+        for path in (
+            "monitor/dashboard/static/app.js",
+            "monitor/store/schema.sql",
+            "train/recipes/starter.yaml",
+        )
+    )
+
+
+def test_the_example_settings_load_and_show_every_key(tmp_path):
+    text = (ROOT / "deploy/songpost.yaml").read_text()
+    assert load_settings(ROOT / "deploy/songpost.yaml").model_dump(
+        exclude={"station", "sources"}
+    ) == Settings().model_dump(exclude={"station", "sources"})
+    (tmp_path / "all.yaml").write_text(re.sub(r"(?m)^( *)# (- \{|[a-z_]+: )", r"\1\2", text))
+    everything = load_settings(tmp_path / "all.yaml")
+    assert everything.model_fields_set == set(Settings.model_fields)
+    assert everything.thresholds == tmp_path / "thresholds.csv"
+
+
+def test_the_systemd_unit_verifies(tmp_path):
+    unit = tmp_path / "songpost.service"
+    unit.write_text(
+        (ROOT / "deploy/songpost.service")
+        .read_text()
+        .replace("ExecStart=/opt/songpost/bin/songpost", f"ExecStart={sys.executable}")
+    )
+    done = subprocess.run(
+        [program("systemd-analyze"), "verify", unit], capture_output=True, text=True
+    )
+    assert (done.returncode, "songpost" in done.stderr) == (0, False), done.stderr
+
+
+def test_compose_publishes_ports_on_loopback_only():
+    services = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"].values()
+    assert [port.split(":")[0] for service in services for port in service["ports"]] == [
+        "127.0.0.1"
+    ] * 2
+
+
+def test_the_published_schemas_are_current():
+    assert {
+        path.stem: json.loads(path.read_text()) for path in (ROOT / "docs/schemas").glob("*.json")
+    } == json_schemas(), "run `make schemas`"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text()):
+            assert (path.parent / target).exists(), f"{path.name}: {target}"

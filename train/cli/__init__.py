@@ -1,0 +1,1 @@
+"""The commands that train and fetch. Torch is imported only once one of them runs."""

@@ -1,0 +1,1 @@
+"""The recordings to learn from: reading, folds, segmentation and the audio cache."""

@@ -1,0 +1,1 @@
+"""The training loop: batches, the step, validation and plots."""

@@ -1,0 +1,1 @@
+"""The networks, their front end, and their losses and optimisers."""
