@@ -2,7 +2,7 @@
 #   docker build -f deploy/Dockerfile -t songpost .
 #   docker build -f deploy/Dockerfile -t songpost:cuda --build-arg EXTRAS='[cuda]' .
 # The CUDA image gets NVIDIA's libraries from pip, and the driver from `docker run --gpus all`.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 ARG EXTRAS=
 RUN apt-get update && apt-get install -y --no-install-recommends libportaudio2 && rm -rf /var/lib/apt/lists/*
 RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source${EXTRAS}"
