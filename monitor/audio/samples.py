@@ -16,7 +16,8 @@ def mono(samples: Floats) -> Floats:
     total = samples[:, 0] + samples[:, 1]
     for channel in range(2, channels):
         total += samples[:, channel]
-    return total / np.float32(channels)
+    total /= np.float32(channels)
+    return total
 
 
 def resample(samples: Floats, from_hz: int, to_hz: int) -> Floats:

@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from pkgutil import resolve_name
+from typing import Annotated
 
 import typer
 
@@ -26,9 +27,25 @@ EXTRAS = {
 }
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"songpost {version('songpost')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
+
+
 def _build(called: str) -> typer.Typer:
     commands = dict(COMMANDS)
-    if called not in commands:
+    if called == "--version":
+        commands = {}
+    elif called not in commands:
         from importlib.metadata import entry_points
 
         commands |= {point.name: point.value for point in entry_points(group="songpost.commands")}
@@ -40,7 +57,7 @@ def _build(called: str) -> typer.Typer:
     )
 
     @app.callback()
-    def songpost() -> None:
+    def songpost(version: Version = False) -> None:
         """Name the birds in live or recorded audio, and publish them over MQTT."""
 
     for name in [called] if called in commands else commands:

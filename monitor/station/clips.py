@@ -149,7 +149,7 @@ class ClipKeeper:
         encoded = io.BytesIO()
         soundfile.write(
             encoded,
-            wave * (LOUD_SHARE / max(np.abs(wave).max(), 1e-4)),
+            wave * (LOUD_SHARE / max(float(np.abs(wave).max()), 1e-4)),
             rate_hz,
             "PCM_16",
             format="FLAC",

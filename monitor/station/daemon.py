@@ -18,6 +18,7 @@ from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
 from monitor.station.source import Source
 from monitor.station.station import Station
+from monitor.station.watchdog import extended_start_timeout
 from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,8 @@ def assembled(
     check_access(settings.dashboard)
     folder = settings.data_folder()
     with Store(folder) as store:
-        analyser = Analyser(settings, live=True)
+        with extended_start_timeout():  # a GPU is tested here
+            analyser = Analyser(settings, live=True)
         clock = clock or Clock()
         sources = make_sources(settings, analyser.window_plan, clock, store)
         station = Station(analyser, sources, store, make_broker(settings.mqtt), clock, on_report)

@@ -20,7 +20,7 @@ from monitor.audio.feeds import Microphone
 from monitor.audio.files import recordings_in
 from monitor.audio.synthetic import RATE_HZ, verse
 from monitor.common.errors import SongpostError
-from monitor.models.sessions import cuda_problem
+from monitor.models.sessions import CUDA
 from monitor.mqtt.connection import Broker
 from monitor.mqtt.embedded import is_listening
 from monitor.pipeline.analyser import Analyser
@@ -76,8 +76,10 @@ def _model(settings: Settings) -> str:
     speed = sum(each.duration_s for each in intervals) / (time.monotonic() - began_s)
     if analyser.species_filter.advice:
         raise SongpostError(analyser.species_filter.advice)
-    gpu = cuda_problem(analyser.model.folder, manifest)
-    return f"{manifest.name}, {len(manifest.labels)} species, {speed:.0f} times real time at full effort; GPU: {gpu or 'CUDA works'}"
+    if analyser.model.problem:
+        raise SongpostError(f"{analyser.model.problem}; to do without it, use --device cpu")
+    device = "GPU" if analyser.model.provider == CUDA else "CPU"
+    return f"{manifest.name}, {len(manifest.labels)} species, {speed:.0f} times real time at full effort, on the {device}"
 
 
 def _broker(settings: Settings) -> str:

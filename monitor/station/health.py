@@ -89,6 +89,7 @@ def problems(station: "Station") -> list[str]:
         text
         for text in (
             station.publisher.problem,
+            analyser.model.problem,
             analyser.species_filter.problem,
             analyser.species_filter.advice,
         )

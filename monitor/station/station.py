@@ -23,7 +23,7 @@ from monitor.station.clock import Clock
 from monitor.station.effort import EffortLog, Kind
 from monitor.station.health import health_of, problems
 from monitor.station.source import Source, Taken
-from monitor.station.watchdog import Watchdog, notify
+from monitor.station.watchdog import Watchdog, extended_start_timeout, notify
 from monitor.store import history
 from monitor.store.database import Db, Store, StoreUnavailable
 from monitor.store.outbox import Outbox
@@ -123,7 +123,8 @@ class Station:
             self._open_ledger(channel)
 
     def start(self) -> None:
-        self.analyser.warm_up()
+        with extended_start_timeout():
+            self.analyser.warm_up()
         self.analyser.species_filter.at(None, self.clock.wall_s())
         self.outbox.add_write(self._note_settings)
         if self.settings.mqtt.home_assistant:

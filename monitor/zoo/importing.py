@@ -122,7 +122,7 @@ def _translated(folder: Path, graph: Graph, waves: Floats, expected: Floats) -> 
     ours = Graph(name=graph.name, file=f"{graph.name}.onnx")
     try:
         translate(folder / graph.file, waves.shape[1], folder / ours.file)
-        is_same = (
+        is_same = bool(
             np.abs(open_session(folder, ours, CPU).run([waves]) - expected).max()
             < TRANSLATION_TOLERANCE
         )

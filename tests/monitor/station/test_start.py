@@ -1,0 +1,69 @@
+"""How a station starts: the warm-up, systemd, and a GPU that cannot be used."""
+
+import socket
+import threading
+
+import pytest
+
+from monitor.common.errors import SongpostError
+from monitor.models import model
+from monitor.models.sessions import CPU
+from monitor.mqtt.connection import Broker
+from monitor.pipeline.analyser import Analyser
+from monitor.settings import Settings
+from monitor.station import doctor, watchdog
+from monitor.station.clock import Clock
+from monitor.station.health import health_of
+from monitor.station.station import Station
+from monitor.store.database import Store
+from tests.support import free_port
+
+FALLBACK = "the GPU is not used: it is out of memory"
+
+
+@pytest.fixture
+def make_station(tmp_path, toy):
+    """A station with no sources, which therefore ends after one turn."""
+    settings = Settings(model=toy, mqtt={"url": f"127.0.0.1:{free_port()}"})
+    with Store(tmp_path / "data") as store:
+        yield lambda: Station(
+            Analyser(settings, live=True), [], store, Broker.of(settings.mqtt), Clock(), print
+        )
+
+
+def watchdogs():
+    return {thread for thread in threading.enumerate() if thread.name == "watchdog"}
+
+
+def test_warm_up_has_a_longer_timeout_and_comes_before_the_watchdog(
+    make_station, monkeypatch, tmp_path_factory
+):
+    address = str(tmp_path_factory.mktemp("systemd") / "notify")
+    monkeypatch.setenv("NOTIFY_SOCKET", address)
+    station = make_station()
+    earlier = watchdogs()
+    monkeypatch.setattr(
+        station.analyser,
+        "warm_up",
+        lambda: watchdog.notify(f"warm-up with {len(watchdogs() - earlier)} watchdogs"),
+    )
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address)
+        systemd.settimeout(10)
+        station.run()
+        assert [systemd.recv(100).decode() for _ in range(4)] == [
+            "EXTEND_TIMEOUT_USEC=900000000",
+            "warm-up with 0 watchdogs",
+            "EXTEND_TIMEOUT_USEC=90000000",
+            "READY=1",
+        ]
+
+
+def test_health_and_doctor_say_why_the_gpu_is_not_used(make_station, monkeypatch, toy):
+    check_model = dict(doctor.checks(Settings(model=toy, device="cpu")))["model"]
+    assert "on the CPU" in check_model()
+    monkeypatch.setattr(model, "choose_provider", lambda *_: (CPU, FALLBACK))
+    health = health_of(make_station())
+    assert (health.status, health.problems, health.provider) == ("degraded", [FALLBACK], CPU)
+    with pytest.raises(SongpostError, match=FALLBACK):
+        check_model()
