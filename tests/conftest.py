@@ -47,6 +47,21 @@ def toy(tmp_path):
     return toys.bundle(tmp_path / "toy")
 
 
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """A folder with birds.csv, noise.csv and the recipe tiny.yaml."""
+    from tests.support.training import write_data
+
+    return write_data(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture
+def xeno_canto(tmp_path_factory, running):
+    from tests.support.xeno_canto import serve
+
+    return running(serve(tmp_path_factory.mktemp("xeno-canto")))
+
+
 @pytest.fixture
 def station(tmp_path, broker, running):
     """Starts `songpost run` as the station `garden`."""

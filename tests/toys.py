@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from monitor.audio.decode import Block
@@ -87,6 +88,13 @@ def analyse(wave, rate_hz, settings, block_size=None):
     return [
         analyser.report(item, replay=True)
         for item in analyser.scored(cut(blocks, Origin("test", "test"), analyser.window_plan))
+    ]
+
+
+def confidences(reports):
+    return [
+        {each.common_name: pytest.approx(each.confidence, abs=0.01) for each in report.detections}
+        for report in reports
     ]
 
 

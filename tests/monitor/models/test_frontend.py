@@ -11,8 +11,9 @@ from monitor.pipeline.features import Features
 from monitor.pipeline.intervals import Grid, Origin, Window, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.pipeline.spectral import SpectralFeatures
-from tests.support import song
-from tests.train.test_augmentation import CPU, TIME_S
+from tests.support import synthetic_song
+from tests.support.training import CPU
+from tests.train.signals import TIME_S
 from train.models.frontend import BatchFrontEnd
 from train.recipe import SHIPPED, load_recipe
 
@@ -23,7 +24,7 @@ SPECS = {
 
 @pytest.mark.parametrize("spec", sorted(SPECS, key=repr))
 def test_the_daemons_features_equal_trainings(spec):
-    wave = np.resize(resample(song(), 48_000, spec.rate_hz), spec.window_size)
+    wave = np.resize(resample(synthetic_song(), 48_000, spec.rate_hz), spec.window_size)
     wave[-spec.window_size // 4 :] = 0
     ours, theirs = (
         spectrogram(power_spectrum(wave, spec), spec),
@@ -40,7 +41,7 @@ def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
     monkeypatch.setattr("monitor.pipeline.spectral.ROW_STEP", 2)
     grid, windows = Grid(spec.window_s, min(spec.window_s, 5)), []
     for rate_hz, channel in ((48_000, None), (16_000, 1), (44_100, 0)):
-        wave = resample(np.resize(song(), 8 * 48_000), 48_000, rate_hz)
+        wave = resample(np.resize(synthetic_song(), 8 * 48_000), 48_000, rate_hz)
         stereo = np.stack([wave, wave[::-1] + np.float32(0.1)], axis=1)
         for interval in cut(
             [Block(stereo, rate_hz)], Origin("", ""), WindowPlan(5, frozenset([grid]))
@@ -51,7 +52,10 @@ def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
 
 
 def test_stages_on_a_gpu_share_only_what_they_agree_on():
-    grid, wave = Grid(5, 5), np.concatenate([song(), song()[::-1], song() ** 3])
+    grid, wave = (
+        Grid(5, 5),
+        np.concatenate([synthetic_song(), synthetic_song()[::-1], synthetic_song() ** 3]),
+    )
     intervals = cut(
         [Block(wave[:, None], 48_000)], Origin("", ""), WindowPlan(5, frozenset([grid]))
     )

@@ -1,4 +1,4 @@
-"""What each augmentation of a picture does to a known one."""
+"""What each augmentation of a spectrogram does to a known one."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,8 @@ import torch
 from PIL import Image
 
 from monitor.models.frontend import FrontEnd, filterbank, lanczos
-from tests.train.test_augmentation import CPU, RATE_HZ
+from tests.support.training import CPU
+from tests.train.signals import RATE_HZ
 from train.augment.warping import FILTERS, Warping, _resampler, warp
 
 
