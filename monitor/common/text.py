@@ -6,19 +6,27 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from monitor.common.errors import UsageError
 
 MAX_BYTES = 512 << 20
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252"),  # Windows: central European, Cyrillic and western
+)
 HEADER_WITHIN_LINES = 30
 DELIMITERS = "\t,;|"
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a", "?"}
+# 1 234,5 or 1,234.5 or 1.234,5
+WITH_THOUSANDS = re.compile(r"-?\d{1,3}(( \d{3})+([.,]\d+)?|(,\d{3})+\.\d+|(\.\d{3})+,\d+)")
 
 
 def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    """A file's text, in whichever of `ENCODINGS` it was saved."""
+    import chardet
 
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -26,12 +34,11 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    # Its own ranking can put a garbled reading above valid UTF-8.
-    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if text is None or "\0" in str(text):
-        raise UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
-    return str(text)
+    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
+    with suppress(UnicodeDecodeError):
+        if encoding:
+            return data.decode(encoding)
+    raise UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
 
 
 def tidy(text: str) -> str:
@@ -49,9 +56,11 @@ def number(text: str) -> float:
 
     A lone comma is a decimal mark. Thousands are known by a space, or by a second kind of mark.
     """
-    text = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text)).strip().rstrip("sm ")
-    if re.fullmatch(r"-?\d{1,3}(( \d{3})+([.,]\d+)?|(,\d{3})+\.\d+|(\.\d{3})+,\d+)", text):
-        text = re.sub(r" |[.,](?=.*[.,])", "", text)
+    text = unicodedata.normalize("NFKC", text)
+    text = re.sub("[\u2212\u2013]", "-", text)  # a minus sign or a dash
+    text = text.strip().rstrip("sm ")
+    if WITH_THOUSANDS.fullmatch(text):
+        text = re.sub(r" |[.,](?=.*[.,])", "", text)  # only the last mark stays
     value = 0.0
     for part in text.replace(",", ".").split(":"):
         value = value * 60 + float(part)
@@ -62,6 +71,8 @@ def number(text: str) -> float:
 
 @dataclass(frozen=True)
 class Row:
+    """A row of a table, which knows where it came from so that errors can say."""
+
     path: Path
     line: int
     cells: Mapping[str, str]  # by column key
@@ -115,18 +126,17 @@ def _rows(
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
-            if (
-                not any(cells)
-                or cells[0].startswith("# ")
-                or column_key(cells[0]) == columns[0] != ""
-            ):
-                continue  # a blank line, a comment, or the header of a table pasted below
+            if not any(cells) or cells[0].startswith("# "):
+                continue
+            if columns[0] and column_key(cells[0]) == columns[0]:
+                continue  # the header of a table that was pasted below
             row = Row(path, first + reader.line_num, dict(zip(columns, cells, strict=False)))
             if any(cells[len(columns) :]):
                 raise row.error(
                     f"more cells than columns; quote any value that holds {delimiter!r}"
                 )
-            if any(cell.count(delimiter) >= len(named) > 1 and "\n" in cell for cell in cells):
+            holds_rows = any("\n" in cell and cell.count(delimiter) >= len(named) for cell in cells)
+            if holds_rows and len(named) > 1:
                 raise row.error("a quotation mark above is never closed")
             rows.append(row)
     except csv.Error as error:
@@ -136,9 +146,11 @@ def _rows(
 
 def read_table(path: Path, *needed: Collection[str]) -> Table:
     """A table that has one column out of each group in `needed`."""
-    table = parse_table(
-        path, read_text(path), lambda found: all(set(found) & set(g) for g in needed)
-    )
+
+    def is_header(columns: Collection[str]) -> bool:
+        return all(set(columns) & set(group) for group in needed)
+
+    table = parse_table(path, read_text(path), is_header)
     if table is None:
         names = " and ".join(repr(next(iter(group))) for group in needed)
         raise UsageError(f"{path} needs a header line with the columns {names}")
