@@ -13,7 +13,7 @@ from monitor.common.config import suggestion
 from monitor.common.errors import SongpostError, UsageError
 from monitor.formats.cells import aligned
 from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest, find_bundle, installed_folder
-from monitor.zoo.importing import FAMILIES, Activation, Kind, Published, import_model
+from monitor.zoo.importing import PRESETS, Activation, Classifier, Kind, import_model
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def _tell(manifest: Manifest, use_as: object) -> None:
 @models.command("list")
 def list_models() -> None:
     """Show what is installed, and what can be pulled."""
-    from monitor.zoo.hubs import OFFERS
+    from monitor.zoo.hubs import CATALOGUE
 
     installed = {"starter": STARTER} | {
         path.parent.name: path.parent for path in sorted(installed_folder().glob(f"*/{MANIFEST}"))
@@ -48,8 +48,8 @@ def list_models() -> None:
         about = f"{len(own.labels)} species{f' of {own.region.name}' if own.region else ''}, {'' if own.calibrated else 'un'}calibrated"
         rows.append((name, "installed", about, own.licence))
     rows += [
-        (name, "can be pulled", offer.summary, FAMILIES[name].licence)
-        for name, offer in OFFERS.items()
+        (name, "can be pulled", offer.summary, PRESETS[name].licence)
+        for name, offer in CATALOGUE.items()
         if name not in installed
     ]
     print(aligned(rows))
@@ -58,14 +58,14 @@ def list_models() -> None:
 @models.command()
 def pull(name: Annotated[str, Argument(help="As `songpost models list` gives it.")]) -> None:
     """Download a published model from its hub, and install it."""
-    from monitor.zoo.hubs import OFFERS, fetch_files
+    from monitor.zoo.hubs import CATALOGUE, fetch_files
 
-    kind = next((each for each in OFFERS if each == name), None)
+    kind = next((each for each in CATALOGUE if each == name), None)
     if kind is None:
-        raise UsageError(f"no model {name!r} can be pulled{suggestion(name, OFFERS, 0)}")
-    if OFFERS[kind].model.endswith(".tflite"):
+        raise UsageError(f"no model {name!r} can be pulled{suggestion(name, CATALOGUE, 0)}")
+    if CATALOGUE[kind].model.endswith(".tflite"):
         import monitor.models.tflite  # noqa: F401 - ask for the extra before the download, not after
-    log.info("%s. Licence: %s", FAMILIES[kind].credit, FAMILIES[kind].licence)
+    log.info("%s. Licence: %s", PRESETS[kind].credit, PRESETS[kind].licence)
     downloads = installed_folder() / f".{kind}.download"
     _tell(import_model(fetch_files(kind, downloads), installed_folder() / kind, kind), kind)
     shutil.rmtree(downloads)
@@ -96,7 +96,7 @@ def import_file(
     activation: Annotated[Activation | None, Option(help="To apply to its outputs.")] = None,
 ) -> None:
     """Make a bundle from a published classifier on disk."""
-    model = Published(
+    model = Classifier(
         file, kind, labels, range_model, range_labels, keep or (), rate_hz, window_s, activation
     )
     _tell(

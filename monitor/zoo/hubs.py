@@ -4,27 +4,34 @@ import hashlib
 import os
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import DownloadColumn, Progress
 
-from monitor.common.download import Client
+from monitor.common.download import ChecksumMismatch, Client
 from monitor.common.errors import SongpostError
-from monitor.zoo.importing import Kind, Published
+from monitor.zoo.importing import Classifier, Kind
+
+GIT = "git:"  # begins the checksum of a file that is known by the SHA-1 of its git blob
+BY_HAND = "download the model by hand and use `songpost models import`"
 
 
 @dataclass(frozen=True)
 class CatalogueEntry:
-    """Patterns are matched against paths in the hub, and then against the files of an archive."""
+    """Where a model is, and patterns for the names of its files.
+
+    `downloads` are matched against paths in the hub, and the rest against what was downloaded.
+    """
 
     summary: str
-    hub: str
+    hub: Literal["zenodo", "huggingface"]
     record: str
     downloads: tuple[str, ...]
     model: str
@@ -32,7 +39,7 @@ class CatalogueEntry:
     range_model: tuple[str, ...] = ()
 
 
-OFFERS: dict[Kind, CatalogueEntry] = {
+CATALOGUE: dict[Kind, CatalogueEntry] = {
     "birdnet-2.4": CatalogueEntry(
         "6,400 birds worldwide, with a range model",
         "zenodo",
@@ -62,79 +69,70 @@ OFFERS: dict[Kind, CatalogueEntry] = {
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteFile:
+    """A file that a hub lists."""
+
     path: str
     url: str
-    size: int
-    algorithm: str  # of hashlib, or `git` for the SHA-1 of a git blob
-    checksum: str
+    size_bytes: int
+    checksum: str  # `algorithm:hex`
 
 
-def _listing(offer: CatalogueEntry, client: Client) -> Iterator[Remote]:
-    if offer.hub == "zenodo":
-        hub = os.environ.get("SONGPOST_ZENODO_URL", "https://zenodo.org")
-        for file in client.json(f"{hub}/api/records/{offer.record}")["files"]:
-            yield Remote(
-                file["key"], file["links"]["self"], file["size"], *file["checksum"].split(":")
-            )
-        return
+def _zenodo_files(record: str, client: Client) -> Iterator[RemoteFile]:
+    hub = os.environ.get("SONGPOST_ZENODO_URL", "https://zenodo.org")
+    for file in client.json(f"{hub}/api/records/{record}")["files"]:
+        yield RemoteFile(file["key"], file["links"]["self"], file["size"], file["checksum"])
+
+
+def _hugging_face_files(repository: str, client: Client) -> Iterator[RemoteFile]:
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-    for file in client.json(f"{hub}/api/models/{offer.record}/tree/main?recursive=true"):
-        stated = ("sha256", file["lfs"]["oid"]) if file.get("lfs") else ("git", file["oid"])
-        yield Remote(
-            file["path"],
-            f"{hub}/{offer.record}/resolve/main/{quote(file['path'])}",
-            file["size"],
-            *stated,
-        )
+    for file in client.json(f"{hub}/api/models/{repository}/tree/main?recursive=true"):
+        url = f"{hub}/{repository}/resolve/main/{quote(file['path'])}"
+        checksum = f"sha256:{file['lfs']['oid']}" if file.get("lfs") else GIT + file["oid"]
+        yield RemoteFile(file["path"], url, file["size"], checksum)
 
 
-def _is_whole(path: Path, remote: Remote) -> bool:
-    start = (
-        hashlib.sha1(f"blob {path.stat().st_size}\0".encode())
-        if remote.algorithm == "git"
-        else hashlib.new(remote.algorithm)
-    )
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: start).hexdigest() == remote.checksum
+def _git_checksum(path: Path) -> str:
+    content = path.read_bytes()
+    return GIT + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
-def _download(remote: Remote, folder: Path, client: Client) -> Path:
+def _download(remote: RemoteFile, folder: Path, client: Client) -> Path:
     path = folder / Path(remote.path).name
-    if not path.exists():
-        with Progress(
-            *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True)
-        ) as progress:
-            task = progress.add_task(escape(path.name), total=remote.size)
-            client.save(remote.url, path, lambda done: progress.update(task, completed=done))
-    if not _is_whole(path, remote):
-        path.unlink()
-        raise SongpostError(
-            f"{path.name} does not match the checksum that its hub states, and was removed; pull it again"
+    if remote.checksum.startswith(GIT):  # only a small file has one, and pooch cannot check it
+        client.save(remote.url, path)
+        if _git_checksum(path) != remote.checksum:
+            path.unlink()
+            raise ChecksumMismatch(path)
+        return path
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        task = progress.add_task(escape(path.name), total=remote.size_bytes)
+        client.save_checked(
+            remote.url, path, remote.checksum, lambda done: progress.update(task, completed=done)
         )
     return path
 
 
-def _first(names: list[str], patterns: tuple[str, ...]) -> str:
+def _first_match(names: Collection[str], *patterns: str) -> str:
     for pattern in patterns:
         for name in names:
             if fnmatch(name, pattern):
                 return name
-    raise SongpostError(
-        f"the hub no longer has a file like {patterns[0]}; download the model by hand and use `songpost models import`"
-    )
+    raise SongpostError(f"the hub no longer has a file like {patterns[0]}; {BY_HAND}")
 
 
-def fetch_files(kind: Kind, folder: Path) -> Published:
-    offer, client = OFFERS[kind], Client()
+def fetch_files(kind: Kind, folder: Path) -> Classifier:
+    """Download a model of the catalogue into `folder`, and find its parts."""
+    entry = CATALOGUE[kind]
+    client = Client()
+    list_files = _zenodo_files if entry.hub == "zenodo" else _hugging_face_files
     try:
-        remotes = {remote.path: remote for remote in _listing(offer, client)}
+        remotes = {remote.path: remote for remote in list_files(entry.record, client)}
     except (KeyError, TypeError):
-        raise SongpostError(
-            "the hub's answer is not in the expected form; download the model by hand and use `songpost models import`"
-        ) from None
-    for pattern in offer.downloads:
-        path = _download(remotes[_first(list(remotes), (pattern,))], folder, client)
+        raise SongpostError(f"the hub's answer is not in the expected form; {BY_HAND}") from None
+    for pattern in entry.downloads:
+        path = _download(remotes[_first_match(remotes, pattern)], folder, client)
         if path.suffix == ".zip":
             shutil.rmtree(folder / "unpacked", ignore_errors=True)
             with zipfile.ZipFile(path) as archive:
@@ -144,11 +142,14 @@ def fetch_files(kind: Kind, folder: Path) -> Published:
         for path in folder.rglob("*")
         if path.is_file() and not path.name.startswith(".")
     )
-    ranged = _first(names, offer.range_model) if offer.range_model else None
-    model = _first([name for name in names if name != ranged], (offer.model,))
-    return Published(
-        folder / model,
-        kind,
-        folder / _first(names, offer.labels),
-        folder / ranged if ranged else None,
+    range_model = None
+    if entry.range_model:
+        range_name = _first_match(names, *entry.range_model)
+        names.remove(range_name)
+        range_model = folder / range_name
+    return Classifier(
+        file=folder / _first_match(names, entry.model),
+        kind=kind,
+        labels=folder / _first_match(names, *entry.labels),
+        range_model=range_model,
     )

@@ -38,7 +38,7 @@ class Preset:
 
 
 CORNELL = "K. Lisa Yang Center for Conservation Bioacoustics, Cornell Lab of Ornithology, and Chemnitz University of Technology"
-FAMILIES: dict[Kind, Preset] = {
+PRESETS: dict[Kind, Preset] = {
     "birdnet-2.4": Preset(48_000, 3, "sigmoid", 0.5, "CC BY-NC-SA 4.0", f"BirdNET: {CORNELL}"),
     "birdnet-3.0": Preset(
         32_000,
@@ -54,7 +54,7 @@ FAMILIES: dict[Kind, Preset] = {
 
 
 @dataclass(frozen=True)
-class Published:
+class Classifier:
     """A classifier on disk, and whatever its user says of it."""
 
     file: Path
@@ -70,7 +70,7 @@ class Published:
     @property
     def family(self) -> Preset:
         given = {"rate_hz": self.rate_hz, "window_s": self.window_s, "activation": self.activation}
-        return replace(FAMILIES[self.kind], **{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
+        return replace(PRESETS[self.kind], **{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
 
 
 def _copied(source: Path, name: str, folder: Path) -> Graph:
@@ -136,7 +136,7 @@ def _translated(folder: Path, graph: Graph, waves: Floats, expected: Floats) -> 
     return ours if is_same else graph
 
 
-def _member(model: Published, name: str, labels: int, folder: Path) -> Entry:
+def _member(model: Classifier, name: str, labels: int, folder: Path) -> Entry:
     family, graph = model.family, _copied(model.file, name, folder)
     session = _open(folder, graph, model.file)
     if len(session.inputs) != 1 or len(session.inputs[0].shape) != 2:
@@ -182,7 +182,9 @@ def _own_labels(manifest: Manifest, graph: Graph) -> list[Label | None]:
     ]
 
 
-def import_model(model: Published, out: Path, name: str, joining: Bundle | None = None) -> Manifest:
+def import_model(
+    model: Classifier, out: Path, name: str, joining: Bundle | None = None
+) -> Manifest:
     """With `joining`, the model becomes the last member of that bundle's ensemble."""
     labels, family, base = (
         read_labels(model.labels, model.keep),
