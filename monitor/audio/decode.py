@@ -29,6 +29,20 @@ class Block(NamedTuple):
     rate_hz: int
     gap_s: float = 0.0  # audio is missing just before this block
 
+    @property
+    def channels(self) -> int:
+        return int(self.samples.shape[1])
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+    def pieces(self, duration_s: float) -> Iterator["Block"]:
+        """The same audio in blocks no longer than `duration_s`. The gap stays with the first."""
+        size = round(duration_s * self.rate_hz)
+        for at in range(0, len(self.samples), size):
+            yield Block(self.samples[at : at + size], self.rate_hz, self.gap_s if at == 0 else 0)
+
 
 def _samples(frame: av.AudioFrame) -> Floats:
     kind = np.dtype(av.audio.frame.format_dtypes[frame.format.name])

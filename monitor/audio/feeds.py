@@ -7,8 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +17,7 @@ import numpy as np
 
 from monitor.audio import portaudio
 from monitor.audio.decode import AudioFile, Block, decode
+from monitor.audio.pacing import paced
 from monitor.common.errors import SongpostError
 
 STALL_S = 6.0  # without audio, before a source is down
@@ -135,19 +135,13 @@ class PacedFile(Feed):
 
     def blocks(self) -> Iterator[Block]:
         with AudioFile(Path(self.file or "")) as file:
-            yield from paced(file.blocks())
+            yield from as_if_live(file.blocks())
 
 
-def paced(blocks: Iterator[Block]) -> Iterator[Block]:
-    """In small pieces, each when a microphone would have had it."""
-    due_s = time.monotonic()
-    for samples, rate_hz, gap_s in blocks:
-        size = round(BLOCK_S * rate_hz)
-        for at in range(0, len(samples), size):
-            piece = Block(samples[at : at + size], rate_hz, 0 if at else gap_s)
-            due_s += len(piece.samples) / rate_hz + piece.gap_s
-            time.sleep(max(0, due_s - time.monotonic()))
-            yield piece
+def as_if_live(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Recorded audio in small pieces, each when a microphone would have had it."""
+    pieces = (piece for block in blocks for piece in block.pieces(BLOCK_S))
+    return paced(pieces, lambda piece: piece.gap_s + piece.duration_s)
 
 
 def is_stream(spec: str) -> bool:

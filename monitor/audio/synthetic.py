@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from monitor.audio.decode import Block
-from monitor.audio.feeds import Feed, paced
+from monitor.audio.feeds import Feed, as_if_live
 from monitor.audio.samples import Floats
 
 RATE_HZ = 24_000
@@ -100,4 +100,4 @@ class SyntheticDawn(Feed):
         self._verses = max(1, round(duration_s / VERSE_S))
 
     def blocks(self) -> Iterator[Block]:
-        return paced(Block(verse(number), RATE_HZ) for number in range(self._verses))
+        return as_if_live(Block(verse(number), RATE_HZ) for number in range(self._verses))

@@ -5,7 +5,6 @@ import sys
 from typer import Context
 
 from monitor.cli import options
-from monitor.cli.run import Sources
 from monitor.common.errors import SongpostError
 from monitor.common.logs import redacted
 
@@ -13,7 +12,7 @@ from monitor.common.logs import redacted
 def doctor(
     context: Context,
     config: options.ConfigOption = None,
-    sources: Sources = None,
+    sources: options.Sources = None,
     mqtt: options.Mqtt = None,
     station: options.Station = None,
     data_dir: options.DataDir = None,

@@ -1,10 +1,13 @@
 """The `songpost` command. Only the module of the command that was called is imported."""
 
 import atexit
+import gc
 import io
 import logging
 import os
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -13,12 +16,13 @@ import typer
 from monitor.common.errors import SongpostError
 from monitor.common.imports import importing
 from monitor.common.logs import redacted, start_logging
+from monitor.common.processes import StreamThread
 
 COMMANDS = {
     name: f"monitor.cli.{name}:{name}"
     for name in ("demo", "run", "replay", "evaluate", "dashboard", "records", "doctor", "models")
 }
-EXTRAS = {
+EXTRAS = {  # by the module that each brings
     "torch": "train",
     "timm": "train",
     "onnx": "train",
@@ -42,6 +46,7 @@ Version = Annotated[
 
 
 def _build(called: str) -> typer.Typer:
+    """The app with only the command `called`, or with all if that names none."""
     commands = dict(COMMANDS)
     if called == "--version":
         commands = {}
@@ -71,47 +76,65 @@ def _build(called: str) -> typer.Typer:
 
 def _hide_passwords() -> None:
     """Any user of a machine can read a process's arguments."""
-    if (shown := list(map(redacted, sys.orig_argv))) != sys.orig_argv:
+    shown = [redacted(argument) for argument in sys.orig_argv]
+    if shown != sys.orig_argv:
         from setproctitle import setproctitle
 
         setproctitle(" ".join(shown))
 
 
-def _run() -> int:
-    """The exit status."""
-    try:
-        try:
-            with importing():
-                app = _build(sys.argv[1] if sys.argv[1:] else "")
-            app(prog_name="songpost")
-        finally:
-            print(end="", flush=True)
-    except SystemExit as end:
-        return int(end.code or 0)
-    except SongpostError as error:
-        problem, status = str(error), error.exit_status
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
-            raise
-        extra = EXTRAS[error.name]
-        problem, status = f"this needs the extra {extra!r}: in a clone, pip install '.[{extra}]'", 2
-    except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        problem, status = f"{where}{error.strerror or error}", 1
-    else:
-        return 0
+def _fail(problem: str, status: int) -> int:
     logging.getLogger(__name__).error("%s", problem)
     return status
 
 
+def run_command(arguments: Sequence[str]) -> int:
+    """Run a command line in this process, and return its exit status."""
+    try:
+        try:
+            with importing():
+                app = _build(arguments[0] if arguments else "")
+            app(list(arguments), prog_name="songpost")
+        finally:
+            print(end="", flush=True)  # output that cannot be written is an error too
+    except SystemExit as end:
+        return int(end.code or 0)
+    except SongpostError as error:
+        return _fail(str(error), error.exit_status)
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        extra = EXTRAS[error.name]
+        return _fail(f"this needs the extra {extra!r}: in a clone, pip install '.[{extra}]'", 2)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}", 1)
+    return 0
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try a full disk or a closed pipe again as it ends, and exit with 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()
+
+
 def main() -> None:
     status = 1
-    # The last exit handler skips Python's teardown, which is slow, and crashes if a stream is
-    # still stuck in FFmpeg.
-    atexit.register(lambda: os._exit(status))
+
+    @atexit.register  # the first to be registered runs last
+    def finish() -> None:
+        _drop_unwritable_output()
+        if StreamThread.is_any_alive():
+            os._exit(status)
+        gc.freeze()  # or Python would search all that was loaded for garbage, several times
+
     start_logging()
     _hide_passwords()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    status = _run()
+    status = run_command(sys.argv[1:])
     sys.exit(status)

@@ -1,5 +1,8 @@
-"""Flags that several commands share."""
+"""Flags that several commands share, each declared once."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -35,9 +38,47 @@ Host = Annotated[
 ]
 Port = Annotated[int | None, Option(help="The dashboard's port.")]
 Codes = Annotated[Path | None, Option(help="A CSV of code, scientific_name for the annotations.")]
+Sources = Annotated[
+    list[str] | None,
+    Option(
+        "--source",
+        help="mic, mic:NAME, an rtsp:// or http(s):// URL, a folder or a file. May be repeated.",
+    ),
+]
 
 
-def settings_of(context: Context, **more: Any) -> Settings:
+def _analysis_flags(
+    *,
+    config: ConfigOption = None,
+    model: ModelOption = None,
+    min_confidence: MinConfidence = None,
+    species_list: SpeciesList = None,
+    thresholds: Thresholds = None,
+    exhaustive: Exhaustive = False,
+    device: DeviceOption = None,
+    latitude: Latitude = None,
+    longitude: Longitude = None,
+    timezone: Timezone = None,
+    workers: Workers = None,
+) -> None:
+    """Its signature lists the flags of every command that analyses audio."""
+
+
+def with_analysis_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `_analysis_flags`. It reads them with `settings_of`."""
+    own = inspect.signature(command).parameters
+    shared = inspect.signature(_analysis_flags).parameters
+
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        command(**{name: given[name] for name in own})
+
+    signature = inspect.Signature([*own.values(), *shared.values()])
+    with_flags.__signature__ = signature  # type: ignore[attr-defined]
+    return with_flags
+
+
+def settings_of(context: Context, **overrides: Any) -> Settings:
     """The settings file, overridden by each flag that bears the name of a setting."""
     given = context.params
     flags = {
@@ -45,8 +86,7 @@ def settings_of(context: Context, **more: Any) -> Settings:
         for name, value in given.items()
         if name in Settings.model_fields
     }
-    flags |= {
-        "mqtt": {"url": given.get("mqtt")},
-        "dashboard": {"port": given.get("port"), "host": given.get("host")},
-    }
-    return load_settings(Path(given["config"]) if given.get("config") else None, **flags | more)
+    flags["mqtt"] = {"url": given.get("mqtt")}
+    flags["dashboard"] = {"port": given.get("port"), "host": given.get("host")}
+    config = Path(given["config"]) if given.get("config") else None
+    return load_settings(config, **(flags | overrides))

@@ -58,6 +58,7 @@ def _write(
         write_reports(_flushing(reports, out), form, out)
 
 
+@options.with_analysis_flags
 def replay(
     context: Context,
     paths: Annotated[list[str], Argument(help="Recordings, or folders of them.")],
@@ -75,17 +76,6 @@ def replay(
         str | None, Option(help="Spread the files over the Ray cluster at this address.")
     ] = None,
     station: options.Station = None,
-    config: options.ConfigOption = None,
-    model: options.ModelOption = None,
-    min_confidence: options.MinConfidence = None,
-    species_list: options.SpeciesList = None,
-    thresholds: options.Thresholds = None,
-    exhaustive: options.Exhaustive = False,
-    device: options.DeviceOption = None,
-    latitude: options.Latitude = None,
-    longitude: options.Longitude = None,
-    timezone: options.Timezone = None,
-    workers: options.Workers = None,
 ) -> None:
     """Name the birds in recordings."""
     from monitor.audio.files import find_recordings

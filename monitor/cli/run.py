@@ -2,41 +2,22 @@
 
 import sys
 from functools import partial
-from typing import Annotated
 
-from typer import Context, Option
+from typer import Context
 
 from monitor.cli import options
 from monitor.common.logs import start_logging
 
-Sources = Annotated[
-    list[str] | None,
-    Option(
-        "--source",
-        help="mic, mic:NAME, an rtsp:// or http(s):// URL, a folder or a file. May be repeated.",
-    ),
-]
 
-
+@options.with_analysis_flags
 def run(
     context: Context,
-    config: options.ConfigOption = None,
-    sources: Sources = None,
+    sources: options.Sources = None,
     mqtt: options.Mqtt = None,
     station: options.Station = None,
     data_dir: options.DataDir = None,
     port: options.Port = None,
     host: options.Host = None,
-    model: options.ModelOption = None,
-    min_confidence: options.MinConfidence = None,
-    species_list: options.SpeciesList = None,
-    thresholds: options.Thresholds = None,
-    exhaustive: options.Exhaustive = False,
-    device: options.DeviceOption = None,
-    latitude: options.Latitude = None,
-    longitude: options.Longitude = None,
-    timezone: options.Timezone = None,
-    workers: options.Workers = None,
 ) -> None:
     """Listen, store and publish, until stopped."""
     from monitor.station.daemon import assembled, print_report

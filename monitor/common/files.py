@@ -1,5 +1,6 @@
 """Writing a file so that a crash or a power cut leaves either the old one or the whole new one."""
 
+import glob
 import os
 import sys
 import threading
@@ -38,3 +39,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
         move_into_place(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Delete what a killed `atomic_write` of `path` left behind. No writer may be at work."""
+    for partial in path.parent.glob(f"{glob.escape(path.stem)}.*"):
+        if partial.suffix == PARTIAL_SUFFIX:
+            partial.unlink(missing_ok=True)

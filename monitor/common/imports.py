@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Imports make no garbage, and searching them for it takes a fifth of a short run."""
+    """Pause the garbage collector, which would spend a fifth of a short run on the imports."""
     gc.disable()
     try:
         yield

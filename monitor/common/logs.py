@@ -24,13 +24,17 @@ class _Handler(logging.Handler):
         line = redacted(self.format(record))
         level = record.levelname.lower()
         if self._as_json:
-            fields = {"time": record.created, "level": level, "logger": record.name}
-            line = json.dumps(
-                {**fields, "source": getattr(record, "source", None), "message": line}
-            )
+            fields = {
+                "time": record.created,
+                "level": level,
+                "logger": record.name,
+                "source": getattr(record, "source", None),
+                "message": line,
+            }
+            line = json.dumps(fields)
         elif record.levelno > logging.INFO:
             line = f"{level}: {line}"
-        # Looked up each time: a progress bar replaces it to keep lines above itself.
+        # `sys.stderr` is looked up each time: a progress bar replaces it to keep lines above itself.
         with suppress(OSError):
             print(line, file=sys.stderr, flush=True)
 

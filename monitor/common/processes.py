@@ -1,12 +1,25 @@
-"""What every pool of worker processes needs."""
+"""Worker processes, and threads that cannot always be stopped."""
 
 import os
 import signal
 import threading
 
 
+class StreamThread(threading.Thread):
+    """A thread that may be stuck in a native library, as on a dead stream in FFmpeg.
+
+    Python's teardown can crash under one, so the command skips it while any is alive.
+    """
+
+    @classmethod
+    def is_any_alive(cls) -> bool:
+        return any(isinstance(thread, cls) for thread in threading.enumerate())
+
+
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def serve_parent() -> None:
@@ -16,7 +29,7 @@ def serve_parent() -> None:
     def follow() -> None:
         if parent := parent_process():
             parent.join()
-            os._exit(1)
+            os._exit(1)  # no other call ends a process from a thread
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from monitor.audio.decode import Block
 from monitor.audio.ring import RingBuffer
 from monitor.audio.samples import Floats, mono
 from monitor.common.place import Place
@@ -57,14 +58,16 @@ class WindowPlan:
             begin = round((centre_s + number * grid.hop_s - grid.window_s / 2) * rate_hz)
             return max(begin, 0), begin + round(grid.window_s * rate_hz)
 
-        first, stop = first_from(index * self.interval_s), first_from((index + 1) * self.interval_s)
+        first = first_from(index * self.interval_s)
+        stop = first_from((index + 1) * self.interval_s)
         if end is None:
             return [span(number) for number in range(first, stop)]
         final = max(0, first - 1)  # the first window to reach the end; later ones add nothing
         while final <= stop + grid.window_s / grid.hop_s and span(final)[1] < end:
             final += 1
         is_last = end <= round((index + 1) * self.interval_s * rate_hz)
-        numbers = range(first, max(first + 1, final + 1 if is_last else min(stop, final + 1)))
+        stop = final + 1 if is_last else min(stop, final + 1)
+        numbers = range(first, max(first + 1, stop))
         return [(begin, min(finish, end)) for begin, finish in map(span, numbers) if begin < end]
 
 
@@ -128,7 +131,9 @@ class Capture:
     def __init__(
         self, origin: Origin, window_plan: WindowPlan, rate_hz: int, channels: int, slack_s: float
     ) -> None:
-        self.origin, self.rate_hz, self.channels = origin, rate_hz, channels
+        self.origin = origin
+        self.rate_hz = rate_hz
+        self.channels = channels
         self.closed = False
         self._window_plan = window_plan
         self._ring = RingBuffer(math.ceil((window_plan.reach_s + slack_s) * rate_hz) + 2, channels)
@@ -141,7 +146,8 @@ class Capture:
     def _advance(self) -> None:
         """Move to the next interval, and work out which samples it needs."""
         self._index += 1
-        window_plan, index = self._window_plan, self._index
+        window_plan = self._window_plan
+        index = self._index
         self._windows = {
             grid: window_plan.windows(grid, index, self.rate_hz) for grid in window_plan.grids
         }
@@ -164,6 +170,11 @@ class Capture:
     def is_ready(self) -> bool:
         return self._ring.written >= self._needs_to
 
+    def is_continued_by(self, block: Block) -> bool:
+        """Whether a block belongs to this capture: it follows with no gap, in the same format."""
+        is_same_format = block.rate_hz == self.rate_hz and block.channels == self.channels
+        return is_same_format and not block.gap_s and not self.closed
+
     def write(self, samples: Floats) -> None:
         self._ring.write(samples)
 
@@ -175,7 +186,8 @@ class Capture:
         """The next complete interval. Any whose audio was overwritten are passed over."""
         while self._needs_from < self._ring.oldest:
             self._advance()
-        written, begin = self._ring.written, self._edge(self._index)
+        written = self._ring.written
+        begin = self._edge(self._index)
         windows = self._windows
         if written < self._needs_to:
             if not self.closed or written <= begin:
@@ -183,7 +195,9 @@ class Capture:
             windows = {
                 g: self._window_plan.windows(g, self._index, self.rate_hz, written) for g in windows
             }
-        start_s = self.origin.start_s
+        start_s = None
+        if self.origin.start_s is not None:
+            start_s = self.origin.start_s + self.origin.offset_s + begin / self.rate_hz
         interval = Interval(
             origin=self.origin,
             rate_hz=self.rate_hz,
@@ -191,9 +205,7 @@ class Capture:
             windows=windows,
             audio=self._ring.read(self._needs_from, min(self._needs_to, written)),
             audio_begin=self._needs_from,
-            start_s=None
-            if start_s is None
-            else start_s + self.origin.offset_s + begin / self.rate_hz,
+            start_s=start_s,
         )
         self._advance()
         return interval

@@ -1,10 +1,11 @@
-"""Files as a source: decoded at the pace at which their intervals are taken."""
+"""Audio files as intervals. A file is decoded only as fast as its intervals are taken."""
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from itertools import dropwhile
 from pathlib import Path
 
 from monitor.audio.decode import AudioFile, Block
@@ -15,12 +16,13 @@ from monitor.pipeline.intervals import Capture, Interval, Origin, WindowPlan
 
 log = logging.getLogger(__name__)
 
-PIECE_S = 4
+PIECE_S = 4  # written at once, so that a long block cannot overrun the ring buffer
 
 
-def _drain(capture: Capture | None, *, close: bool) -> Iterator[Interval]:
+def _last_intervals(capture: Capture | None) -> Iterator[Interval]:
+    """Close a capture, and give all that is left in it."""
     if capture:
-        capture.closed = close
+        capture.closed = True
         yield from iter(capture.take, None)
 
 
@@ -28,28 +30,29 @@ def cut(blocks: Iterable[Block], origin: Origin, window_plan: WindowPlan) -> Ite
     """Intervals of finite audio. A gap or a change of format begins a new capture."""
     capture = None
     try:
-        for samples, rate_hz, gap_s in blocks:
-            if (
-                not capture
-                or gap_s
-                or (capture.rate_hz, capture.channels) != (rate_hz, samples.shape[1])
-            ):
-                yield from _drain(capture, close=True)
-                offset_s = gap_s + (capture.origin.offset_s + capture.written_s if capture else 0)
-                capture = Capture(
-                    replace(origin, offset_s=offset_s),
-                    window_plan,
-                    rate_hz,
-                    samples.shape[1],
-                    PIECE_S,
-                )
-            for at in range(0, len(samples), PIECE_S * rate_hz):
-                capture.write(samples[at : at + PIECE_S * rate_hz])
-                yield from _drain(capture, close=False)
+        for block in blocks:
+            if not capture or not capture.is_continued_by(block):
+                yield from _last_intervals(capture)
+                end_s = capture.origin.offset_s + capture.written_s if capture else 0
+                after_gap = replace(origin, offset_s=end_s + block.gap_s)
+                capture = Capture(after_gap, window_plan, block.rate_hz, block.channels, PIECE_S)
+            for piece in block.pieces(PIECE_S):
+                capture.write(piece.samples)
+                yield from iter(capture.take, None)
     except SongpostError:
-        yield from _drain(capture, close=True)
+        yield from _last_intervals(capture)
         raise
-    yield from _drain(capture, close=True)
+    yield from _last_intervals(capture)
+
+
+def after(intervals: Iterable[Interval], name: str, done_s: float) -> Iterator[Interval]:
+    """Resume: leave out the first `done_s` of the file `name`, if the intervals begin with it."""
+
+    def is_done(interval: Interval) -> bool:
+        middle_s = interval.offset_s + interval.duration_s / 2
+        return interval.origin.file == printable(name) and middle_s < done_s
+
+    return dropwhile(is_done, intervals)
 
 
 @dataclass

@@ -1,37 +1,18 @@
 """Replaying recordings: the pipeline, with files for its source."""
 
-import time
-from collections.abc import Iterable, Iterator
-from itertools import dropwhile
+from collections.abc import Iterator
 
-from monitor.audio.files import file_size, printable
+from monitor.audio.files import file_size
+from monitor.audio.pacing import paced
 from monitor.messages import Report
 from monitor.models.sessions import CUDA
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import Interval
-from monitor.pipeline.recordings import Recordings, number_copies
+from monitor.pipeline.recordings import Recordings, after, number_copies
 from monitor.replay.progress import FileProgress
 
 CORES_EACH = 2  # of a process
 WORTH_A_PROCESS_BYTES, WORTH_A_GPU_PROCESS_BYTES = 8 << 20, 256 << 20
-
-
-def _paced(intervals: Iterable[Interval]) -> Iterator[Interval]:
-    due_s = time.monotonic()
-    for interval in intervals:
-        due_s += interval.duration_s
-        time.sleep(max(0, due_s - time.monotonic()))
-        yield interval
-
-
-def after(intervals: Iterable[Interval], name: str, done_s: float) -> Iterator[Interval]:
-    """Without the first `done_s` of the file `name`, if that is where they begin."""
-    return dropwhile(
-        lambda each: (
-            each.origin.file == printable(name) and each.offset_s + each.duration_s / 2 < done_s
-        ),
-        intervals,
-    )
 
 
 class Replay:
@@ -53,9 +34,9 @@ class Replay:
     def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
         """Of some of the files, leaving out the first `done_s` of the first."""
         intervals = self.intervals(names, done_s)
-        for item in self.analyser.scored(
-            _paced(intervals) if self._realtime else intervals, eager=self._realtime
-        ):
+        if self._realtime:
+            intervals = paced(intervals, lambda interval: interval.duration_s)
+        for item in self.analyser.scored(intervals, eager=self._realtime):
             yield self.analyser.report(item, replay=True)
 
 

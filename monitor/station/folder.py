@@ -15,8 +15,7 @@ from monitor.audio.decode import AudioFile
 from monitor.audio.files import printable, recordings_in
 from monitor.common.errors import SongpostError
 from monitor.pipeline.intervals import WindowPlan
-from monitor.pipeline.recordings import Recordings, cut
-from monitor.replay.job import after
+from monitor.pipeline.recordings import Recordings, after, cut
 from monitor.station.source import Source, Taken
 from monitor.store.database import Db, Store, StoreUnavailable
 

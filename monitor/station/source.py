@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from monitor.audio.decode import Block
+from monitor.common.processes import StreamThread
 from monitor.pipeline.intervals import Interval
 from monitor.store.database import Db
 
@@ -30,7 +31,7 @@ class Source(ABC):
         self.restarts = 0
         self.stopping = threading.Event()
         self.has_work = threading.Event()  # the station replaces it with one that all share
-        self.thread = threading.Thread(target=self._work, name=f"source {name}", daemon=True)
+        self.thread = StreamThread(target=self._work, name=f"source {name}", daemon=True)
 
     def _enter(self, state: State, problem: str | None = None) -> None:
         """Only a change is logged, so that hours of the same fault take one line."""
