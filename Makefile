@@ -4,7 +4,7 @@ BIN := .venv/bin
 # uv finds or fetches the project's Python. Where it is missing, any Python installs it in .tools.
 OWN_UV := .tools/uv/bin/uv
 UV := $(or $(shell command -v uv),$(OWN_UV))
-INSTALL := $(UV) pip install --quiet --python $(BIN)/python
+INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python
 VENV := .venv/python$(PYTHON_VERSION)
 NVIDIA_SMI := $(shell command -v nvidia-smi)
 
@@ -14,6 +14,7 @@ demo: .venv/core
 	$(BIN)/songpost demo
 
 test: .venv/dev .tools/birdnet
+	$(BIN)/python -m compileall -q monitor train export
 	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/dev
@@ -59,4 +60,4 @@ $(VENV): | $(UV)
 # BirdNET's own package, a peer for benchmarks. Its ONNX Runtime cannot share a venv with ours.
 .tools/birdnet-package: | $(UV)
 	$(UV) venv --quiet --python $(PYTHON_VERSION) $@
-	$(UV) pip install --quiet --python $@/bin/python birdnet
+	$(UV) pip install --quiet --compile-bytecode --python $@/bin/python birdnet
