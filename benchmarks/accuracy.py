@@ -135,7 +135,9 @@ def imported(out: Path, timing: bool = True):
 @app.command()
 def rounding(run: Path, model: str = "starter"):
     """MRR with every member, as shipped in int8 and as the run's own weights in float32."""
-    from export.graphs import float_graph
+    import onnx
+
+    from export.float_graph import float_graph
     from train.run import Run
 
     shipped, trained = Bundle.load(find_bundle(model)), Run(run)
@@ -146,9 +148,8 @@ def rounding(run: Path, model: str = "starter"):
             network = trained.network(
                 members[entry.name], trained.load(members[entry.name])["network"]
             )
-            float_graph(
-                network, [np.zeros((1, *entry.front_end.shape), np.float32)], folder / entry.file
-            )
+            example = np.zeros((1, *entry.front_end.shape), np.float32)
+            onnx.save(float_graph(network, [example]), folder / entry.file)
             entries.append(entry.model_copy(update={"quantised": False}))
         Bundle.write(folder, shipped.manifest.model_copy(update={"members": tuple(entries)}))
         for title, own in (("int8", model), ("float32", folder)):

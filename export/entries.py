@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from export.graphs import float_graph, fuse, half_graph, integer_graph
+from export.float_graph import float_graph
+from export.half_graph import half_graph
+from export.int8_graph import fuse, write_int8_graph
 from export.rounding import round_weights
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
@@ -25,9 +28,11 @@ from train.run import Run, snapshot_names
 
 log = logging.getLogger(__name__)
 
-RANGE_WINDOWS, CHECK_WINDOWS = 96, 24
+RANGE_WINDOWS = 96  # on which the quantiser measures each layer's range
+CHECK_WINDOWS = 24  # on which each graph is compared with torch
+DRY_RUN_DIVISOR = 8  # an unfinished run is exported on that many times fewer
 FLOAT_TOLERANCE = 1e-3  # of any score
-NARROW_TOLERANCE = 0.06  # of each window's worst score, on average, in int8 and half precision
+QUANTISED_TOLERANCE = 0.06  # of each window's worst score, on average, in int8 and half precision
 
 
 @dataclass
@@ -39,9 +44,17 @@ class Trained:
     snapshot: str
     finished: bool
 
+    def network(self) -> nn.Module:
+        """A new network with these weights, ready for inference."""
+        checkpoint = self.run.load(self.member, self.snapshot) or {}
+        return self.run.network(self.member, checkpoint["network"]).eval()
+
 
 def trained_in(run: Run) -> Iterator[Trained]:
-    for member in (each for each in run.plan.recipe.members if not each.draft):
+    """The weights to export from a run."""
+    for member in run.plan.recipe.members:
+        if member.draft:
+            continue
         checkpoint = run.load(member)
         if not checkpoint:
             log.warning("%s: %s has not been trained, and is left out", run.folder, member.name)
@@ -50,75 +63,101 @@ def trained_in(run: Run) -> Iterator[Trained]:
             yield Trained(run, member, name, checkpoint["finished"])
 
 
-def _spectrograms(trained: Trained, count: int, seed: int) -> list[Floats]:
-    member = trained.member
-    batches = Batches(trained.run, member, ~trained.run.held_out(member), torch.device("cpu"))
-    return [
-        tensor.contiguous().numpy()
-        for tensor in batches.make(count, np.random.default_rng(seed)).inputs
-    ]
+class _Exporter:
+    """Writes one network's graphs into a scratch folder, and checks them against torch."""
 
+    def __init__(self, trained: Trained, name: str, scratch: Path) -> None:
+        self._trained = trained
+        self._name = name
+        self._scratch = scratch
+        self._member = member = trained.member
+        run = trained.run
+        self._network = trained.network()
+        self._batches = Batches(run, member, ~run.held_out(member), torch.device("cpu"))
+        self._divisor = 1 if trained.finished else DRY_RUN_DIVISOR
+        self._inputs = self._training_windows(CHECK_WINDOWS, seed=1)
 
-def _errors(member: MemberRecipe, expected: Floats, path: Path, inputs: Sequence[Floats]) -> Floats:
-    """(windows,): the largest difference from torch's scores."""
-    logits = OnnxSession(path.parent, Graph(name=path.name, file=path.name)).run(inputs)
-    scores = activate(member.optimiser, torch.from_numpy(logits)).numpy()
-    return np.asarray(np.nan_to_num(np.abs(scores - expected), nan=1).max(axis=1))
+    def _training_windows(self, count: int, seed: int) -> list[Floats]:
+        batch = self._batches.make(count // self._divisor, np.random.default_rng(seed))
+        return [tensor.contiguous().numpy() for tensor in batch.inputs]
 
+    @torch.no_grad()
+    def _torch_scores(self, network: nn.Module) -> Floats:
+        logits = network(*map(torch.from_numpy, self._inputs))
+        return activate(self._member.optimiser, logits).numpy()
 
-def _operations(network: nn.Module, inputs: Sequence[Floats]) -> float:
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network(*(torch.from_numpy(array[:1]) for array in inputs))
-    return float(counter.get_total_flops())
+    def _errors(self, path: Path, expected: Floats) -> Floats:
+        """(windows,): the largest difference between a graph's scores and the expected ones."""
+        session = OnnxSession(path.parent, Graph(name=path.name, file=path.name))
+        logits = torch.from_numpy(session.run(self._inputs))
+        scores = activate(self._member.optimiser, logits).numpy()
+        differences = np.nan_to_num(np.abs(scores - expected), nan=1)
+        return np.asarray(differences.max(axis=1))
+
+    def _write_checked(self, network: nn.Module, path: Path) -> onnx.ModelProto:
+        """Write a float32 graph. Raises unless it gives the network's scores."""
+        expected = self._torch_scores(network)
+        model = float_graph(network, self._inputs)
+        onnx.save(model, path)
+        error = self._errors(path, expected).max()
+        if error > FLOAT_TOLERANCE:
+            raise SongpostError(
+                f"{self._name}: ONNX differs from torch by {error:.3g}, so no bundle was written"
+            )
+        log.info("%s: ONNX is within %.1g of torch", self._name, error)
+        return model
+
+    def write_float(self) -> tuple[Graph, list[Path]]:
+        """The float32 graph, and its one file."""
+        path = self._scratch / f"{self._name}.onnx"
+        self._write_checked(self._network, path)
+        return Graph(name=self._name, file=path.name), [path]
+
+    def write_quantised(self) -> tuple[Graph, list[Path]] | None:
+        """The int8 and half-precision graphs and their files, or None if they lose too much."""
+        name = self._name
+        float_path = self._scratch / f"{name}.float.onnx"
+        int8_path = self._scratch / f"{name}.onnx"
+        half_path = self._scratch / f"{name}.gpu.onnx"
+        weights_path = self._scratch / f"{name}.weights"
+
+        range_inputs = self._training_windows(RANGE_WINDOWS, seed=2)
+        rounded = self._trained.network()
+        round_weights(rounded, [array[:CHECK_WINDOWS] for array in range_inputs])
+        model = self._write_checked(rounded, float_path)
+        write_int8_graph(float_path, range_inputs, int8_path, weights_path.name)
+        onnx.save(half_graph(model, int8_path), half_path)
+        fuse(int8_path)
+
+        expected = self._torch_scores(self._network)
+        errors = [float(self._errors(path, expected).mean()) for path in (int8_path, half_path)]
+        log.info("%s: int8 differs by %.3f on average, half precision by %.3f", name, *errors)
+        if max(errors) > QUANTISED_TOLERANCE:
+            log.warning(
+                "%s loses too much in int8, so it stays in float32, which is larger and slower",
+                name,
+            )
+            return None
+        graph = Graph(name=name, file=int8_path.name, gpu_file=half_path.name, quantised=True)
+        return graph, [int8_path, half_path, weights_path]
+
+    def operations_per_window(self) -> float:
+        with FlopCounterMode(display=False) as counter, torch.no_grad():
+            self._network(*(torch.from_numpy(array[:1]) for array in self._inputs))
+        return float(counter.get_total_flops())
 
 
 def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, float]:
     """Write one network into `folder`. Also gives its cost, in operations a second of audio."""
-    run, member = trained.run, trained.member
-    network = run.network(member, (run.load(member, trained.snapshot) or {})["network"]).eval()
-    share = 1 if trained.finished else 8  # an unfinished run is a rehearsal
-    inputs = _spectrograms(trained, CHECK_WINDOWS // share, seed=1)
-    with torch.no_grad():
-        expected = activate(member.optimiser, network(*map(torch.from_numpy, inputs))).numpy()
-    graph = Graph(name=name, file=f"{name}.onnx")
+    member = trained.member
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        exact, integer, half = (
-            Path(scratch, file) for file in ("float.onnx", graph.file, f"{name}.gpu.onnx")
-        )
-        float_graph(network, inputs, exact)
-        if (error := _errors(member, expected, exact, inputs).max()) > FLOAT_TOLERANCE:
-            raise SongpostError(
-                f"{name}: ONNX differs from torch by {error:.3g}, so no bundle was written"
-            )
-        log.info("%s: ONNX is within %.1g of torch", name, error)
-        kept = {exact: graph.file}
-        if member.network.kind == "backbone":  # the others are too small to gain
-            weights = Path(scratch, f"{name}.weights")
-            ranges, rounded = (
-                _spectrograms(trained, RANGE_WINDOWS // share, seed=2),
-                Path(scratch, "rounded.onnx"),
-            )
-            round_weights(network, [array[:CHECK_WINDOWS] for array in ranges])
-            float_graph(network, inputs, rounded)
-            integer_graph(rounded, ranges, integer, weights.name)
-            half_graph(rounded, integer, half)
-            fuse(integer)
-            errors = [
-                float(_errors(member, expected, path, inputs).mean()) for path in (integer, half)
-            ]
-            log.info("%s: int8 differs by %.3f on average, half precision by %.3f", name, *errors)
-            if max(errors) <= NARROW_TOLERANCE:
-                kept = {path: path.name for path in (integer, half, weights)}
-                graph = graph.model_copy(update={"gpu_file": half.name, "quantised": True})
-            else:
-                log.warning(
-                    "%s loses too much in int8, so it stays in float32, which is larger and slower",
-                    name,
-                )
-        for path, file in kept.items():
-            shutil.copyfile(
-                path, folder / file
-            )  # onnx writes weights that only their owner can read
+        exporter = _Exporter(trained, name, Path(scratch))
+        is_large = member.network.kind == "backbone"  # the others gain nothing from int8
+        quantised = exporter.write_quantised() if is_large else None
+        graph, files = quantised or exporter.write_float()
+        for path in files:
+            # Copied, not moved: onnx writes weights that only their owner can read.
+            shutil.copyfile(path, folder / path.name)
     activation = "softmax" if member.optimiser.loss == "softmax" else "sigmoid"
     entry = Entry(
         **dict(graph),
@@ -126,4 +165,4 @@ def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, floa
         reads_context=member.network.reads_context,
         scoring=member.scoring.model_copy(update={"activation": activation}),
     )
-    return entry, _operations(network, inputs) / member.scoring.hop_s
+    return entry, exporter.operations_per_window() / member.scoring.hop_s

@@ -1,7 +1,7 @@
 """Rounding a network's convolutions to 7 bits with little harm.
 
 Plain rounding shifts each channel's mean, and in a deep network those shifts add up. The mean
-error on real pictures is therefore taken back out through the bias.
+error on real spectrograms is therefore taken back out through the bias.
 """
 
 from collections.abc import Sequence
@@ -19,22 +19,29 @@ def _rounded(weights: Tensor) -> Tensor:
     return (weights / step).round() * step
 
 
+def _round_layer(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+    """Round a convolution that is about to read `inputs`, and keep its mean output on them."""
+    assert isinstance(layer, nn.Conv2d)
+    rounded = _rounded(layer.weight)
+    mean_input = inputs[0].mean(dim=0, keepdim=True)
+    error = nn.functional.conv2d(
+        mean_input,
+        rounded - layer.weight,
+        stride=layer.stride,
+        padding=layer.padding,
+        dilation=layer.dilation,
+        groups=layer.groups,
+    )
+    bias = 0 if layer.bias is None else layer.bias
+    layer.weight.copy_(rounded)
+    layer.bias = nn.Parameter(bias - error.mean(dim=(0, 2, 3)))
+
+
 @torch.no_grad()
 def round_weights(network: nn.Module, inputs: Sequence[Floats]) -> None:
-    """In place."""
-
-    def correct(layer: nn.Module, given: tuple[Tensor, ...]) -> None:
-        assert isinstance(layer, nn.Conv2d)
-        mean, weights = given[0].mean(dim=0, keepdim=True), _rounded(layer.weight)
-        shift = layer._conv_forward(mean, weights - layer.weight, None).mean(dim=(0, 2, 3))
-        layer.weight.copy_(weights)
-        layer.bias = nn.Parameter((0 if layer.bias is None else layer.bias) - shift)
-
-    hooks = [
-        layer.register_forward_pre_hook(correct)
-        for layer in network.modules()
-        if isinstance(layer, nn.Conv2d)
-    ]
+    """Round in place, layer by layer, so that each is corrected for the rounded ones before it."""
+    convolutions = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
+    hooks = [layer.register_forward_pre_hook(_round_layer) for layer in convolutions]
     network(*map(torch.from_numpy, inputs))
     for hook in hooks:
         hook.remove()

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from export.graphs import float_graph
+from export.float_graph import float_graph
 from monitor.models.bundle import Graph
 from monitor.models.sessions import OnnxSession
 
@@ -25,7 +25,7 @@ def test_a_mean_is_taken_late_only_where_that_changes_nothing(tmp_path, pool, mi
     torch.manual_seed(0)
     network = nn.Sequential(pool, nn.Conv2d(6, 2, **mix), nn.Flatten())
     maps = torch.randn(1, 6, 5, 7)
-    float_graph(network, [maps.numpy()], tmp_path / "a.onnx")
+    onnx.save(float_graph(network, [maps.numpy()]), tmp_path / "a.onnx")
     kinds = [node.op_type for node in onnx.load(tmp_path / "a.onnx").graph.node]
     assert kinds.count("AveragePool") == pools_left
     ours = OnnxSession(tmp_path, Graph(name="a", file="a.onnx")).run([maps.numpy()])
