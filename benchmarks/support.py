@@ -1,5 +1,6 @@
 """Timing whole processes, and the audio that they are timed on."""
 
+import json
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import numpy as np
 import psutil
 
 from monitor.audio.decode import read_audio
+from monitor.messages import unix_time
 from tests.support import BIRDNET, CORPUS, ROOT, corpus_rows, write
 
 RATE_HZ = 48_000
@@ -77,6 +79,16 @@ def package_peer(out, files, threshold=0.25):
     return timed(
         python, Path(__file__).with_name("package_peer.py"), BIRDNET, out, threshold, *files
     )
+
+
+def lateness_s(listener):
+    """How long after its interval each report arrived."""
+    return [
+        message.arrived_s - unix_time(report["start"]) - report["duration_s"]
+        for message in listener.messages
+        if message.topic.endswith("/detections")
+        for report in [json.loads(message.payload)]
+    ]
 
 
 def sound(name):

@@ -6,6 +6,7 @@ from collections import deque
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import typer
@@ -47,6 +48,47 @@ def per_sample(audio, count, rng):
     return np.asarray(image, np.float32)
 
 
+class StepRates(NamedTuple):
+    """In examples a second."""
+
+    ready: float
+    augmented: float
+    augmentation_alone: float
+
+    def __str__(self):
+        return (
+            f"{self.augmented:,.1f} examples a second; a step takes "
+            f"{self.ready / self.augmented:.2f} times one on ready tensors; "
+            f"augmentation alone makes {self.augmentation_alone:,.0f}"
+        )
+
+
+def step_rates(run, rank, steps):
+    """Of the run's last member."""
+    member = run.plan.recipe.members[-1]
+    trainer = Trainer(run, member, rank)
+    settling = trainer.loader_workers + 1  # batches that may be planned before the clock starts
+    last = settling + steps
+
+    def rate(batches, take):
+        trainer.step = 0
+        times_s = []
+        for number, batch in enumerate(batches(), 1):
+            value = take(batch)
+            if number in (settling, last):
+                value.sum().item()  # waits for the device
+                times_s.append(time.perf_counter())
+        return steps * member.optimiser.batch_size / (times_s[1] - times_s[0])
+
+    fresh = partial(trainer.upcoming, last)
+    ready = deque(fresh(), maxlen=8)  # also fills the cache
+    return StepRates(
+        ready=rate(lambda: islice(cycle(ready), last), trainer.take_step),
+        augmented=rate(fresh, trainer.take_step),
+        augmentation_alone=rate(fresh, lambda batch: batch.inputs[0]),
+    )
+
+
 def main(
     recipe: str = "lasseck-m1",
     batch_size: int = 100,
@@ -70,27 +112,9 @@ def main(
         update={"recordings": plan.recordings[:: len(plan.recordings) // recordings]}
     )
     with tempfile.TemporaryDirectory() as scratch, process_group("auto") as rank:
-        run, member = Run(Path(scratch), plan), loaded.members[-1]
-        trainer = Trainer(run, member, rank)
-        settling = trainer.drawers + 1  # batches that may be drawn before the clock starts
-        last = settling + steps
-
-        def rate(batches, take):
-            trainer.step, times_s = 0, []
-            for number, batch in enumerate(batches(), 1):
-                value = take(batch)
-                if number in (settling, last):
-                    value.sum().item()  # waits for the device
-                    times_s.append(time.perf_counter())
-            return steps * batch_size / (times_s[1] - times_s[0])
-
-        fresh = partial(trainer.upcoming, last)
-        ready = deque(fresh(), maxlen=8)  # also fills the cache
-        bare = rate(lambda: islice(cycle(ready), last), trainer.take_step)
-        whole, alone = rate(fresh, trainer.take_step), rate(fresh, lambda batch: batch.inputs[0])
-        print(
-            f"{member.name} on {rank.device}, samples a second: {bare:.2f} on ready tensors, {whole:.2f} augmented (a step takes {bare / whole:.2f} times as long); augmentation alone {alone:.0f}"
-        )
+        run = Run(Path(scratch), plan)
+        member = loaded.members[-1]
+        print(f"{member.name} on {rank.device}: {step_rates(run, rank, steps)}")
         if with_librosa:
             audio, rng = run.audio(member), np.random.default_rng(0)
             for _ in range(2):  # the first round compiles

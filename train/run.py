@@ -1,6 +1,5 @@
 """A run on disk: `run.json` says what is learnt from what, and each member has a folder."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from torch import nn
 
 from monitor.common.config import Config
 from monitor.common.errors import UsageError
+from monitor.common.files import atomic_write
 from monitor.evaluation.ranking import Bools
 from monitor.models.labels import Label
 from train.data.audio_cache import AudioCache
@@ -48,9 +48,8 @@ class Run:
         """Begin a run, or take up the same one again."""
         if not any(folder.glob(f"*/{CHECKPOINT}.pt")):
             folder.mkdir(parents=True, exist_ok=True)
-            partial = folder / f"run.{os.getpid()}.partial"
-            partial.write_text(plan.model_dump_json(), encoding="utf-8")
-            partial.replace(folder / "run.json")
+            with atomic_write(folder / "run.json") as partial:
+                partial.write_text(plan.model_dump_json(), encoding="utf-8")
         run = cls(folder)
         if run.plan != plan:
             raise UsageError(
@@ -131,10 +130,10 @@ class Run:
         return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
     def save(self, member: MemberRecipe, content: dict[str, Any], name: str = CHECKPOINT) -> None:
-        partial = self.folder / member.name / f"{name}.partial"
-        partial.parent.mkdir(exist_ok=True)
-        torch.save(content, partial)
-        partial.replace(partial.with_suffix(".pt"))
+        folder = self.folder / member.name
+        folder.mkdir(exist_ok=True)
+        with atomic_write(folder / f"{name}.pt") as partial:
+            torch.save(content, partial)
 
 
 def snapshot_names(member: MemberRecipe, history: list[dict[str, float]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The front end: a window of audio becomes the picture that a network reads.
+"""The front end: a window of audio becomes the spectrogram that a network reads.
 
 `FrontEnd` is the only specification. `train.models.frontend` follows it with torch, and a test holds
 the two equal. The functions here take any leading axes, and arrays of `xp`: NumPy or CuPy.
@@ -6,7 +6,7 @@ the two equal. The functions here take any leading axes, and arrays of `xp`: Num
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, singledispatch
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -73,7 +73,7 @@ class FrontEnd(Config):
 
 
 @cache
-def taper(spec: FrontEnd) -> Floats:
+def window_function(spec: FrontEnd) -> Floats:
     window = np.hanning if spec.taper == "hann" else np.hamming
     return window(spec.fft_size + 1)[:-1].astype(np.float32)
 
@@ -120,7 +120,7 @@ def constant(xp: Any, make: Callable[..., NDArray[Any]], *arguments: Hashable) -
 def _blocks(spec: FrontEnd, xp: Any) -> list[tuple[slice, Floats]]:
     """The filterbank without most of its zeros: some bins, and their weights (bands, bins)."""
     blocks = []
-    for block in np.array_split(filterbank(spec), -(-spec.bands // BLOCK_BANDS)):
+    for block in np.array_split(filterbank(spec), math.ceil(spec.bands / BLOCK_BANDS)):
         used = np.flatnonzero(block.any(axis=0))
         bins = slice(used[0], used[-1] + 1)
         blocks.append((bins, xp.asarray(block[:, bins].copy())))
@@ -135,8 +135,9 @@ def power_spectrum(wave: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
     xp.multiply(wave, np.float32(spec.fft_size), out=whole[..., half:-half])
     shape = (*wave.shape[:-1], wave.shape[-1] // spec.hop_size + 1, spec.fft_size)
     strides = (*whole.strides[:-1], spec.hop_size * whole.itemsize, whole.itemsize)
-    tapered = xp.lib.stride_tricks.as_strided(whole, shape, strides) * constant(xp, taper, spec)
-    power: Floats = xp.abs(xp.fft.rfft(tapered, norm="forward"))
+    frames = xp.lib.stride_tricks.as_strided(whole, shape, strides)
+    windowed = frames * constant(xp, window_function, spec)
+    power: Floats = xp.abs(xp.fft.rfft(windowed, norm="forward"))
     power *= power
     return power
 
@@ -144,6 +145,12 @@ def power_spectrum(wave: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
 def _over_peak(power: Floats, xp: Any) -> Any:
     peak = power.max(axis=-1, keepdims=True).max(axis=-2, keepdims=True)
     return power / xp.maximum(peak, SILENT_POWER)
+
+
+@singledispatch
+def order_statistic(values: Any, ranks: Any) -> Any:
+    """(..., n) and (..., 1) -> (..., 1): the value of that rank in each row, 0 being the least."""
+    return np.take_along_axis(np.sort(values, axis=-1), ranks, -1)
 
 
 def _bands(power: Floats, spec: FrontEnd, xp: Any) -> Any:
@@ -158,7 +165,7 @@ def _bands(power: Floats, spec: FrontEnd, xp: Any) -> Any:
     # Padding is digital silence and says nothing about the background, so it is sorted last.
     heard = energy.max(axis=-2, keepdims=True) > SILENT_POWER
     middle = xp.maximum(heard.sum(axis=-1, keepdims=True) - 1, 0) // 2
-    background = xp.take_along_axis(xp.sort(level * heard, axis=-1), middle, -1)
+    background = order_statistic(xp.where(heard, level, np.float32(0)), middle)
     return xp.maximum(level - background, 0)
 
 

@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
 from monitor.models.bundle import Bundle, Entry, Graph
-from monitor.models.sessions import CPU, Device, Session, choose_provider, open_session
+from monitor.models.sessions import CPU, CUDA, Session, open_session
 
 LOGIT_LIMIT = 1e-7
+GPU_BATCH_SIZE = 128
+SMALL_GPU_BATCH_SIZE = 32
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -29,10 +32,11 @@ class Model:
     model, which are called from outside the cascade, always run on the CPU.
     """
 
-    def __init__(self, bundle: Bundle, device: Device = "auto") -> None:
-        self.folder, self.manifest = bundle.folder, bundle.manifest
-        # `problem` says why a machine with an NVIDIA driver is left to its CPU.
-        self.provider, self.problem = choose_provider(device, self.folder, self.manifest)
+    def __init__(self, bundle: Bundle, device: Literal["cpu", "cuda"] = "cpu") -> None:
+        self.folder = bundle.folder
+        self.manifest = bundle.manifest
+        self.provider = CUDA if device == "cuda" else CPU
+        self.problem: str | None = None  # why a machine with an NVIDIA driver uses its CPU
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
         self._columns = {
@@ -41,14 +45,27 @@ class Model:
             if graph and graph.columns
         }
 
+    def _gpu_batch_size(self, graph: Graph) -> int:
+        """Batches are padded to this size, and fewer intervals are left after each early exit."""
+        names = [member.name for member in self.manifest.members]
+        if graph.name not in names:
+            return GPU_BATCH_SIZE
+        if not graph.gpu_file:  # a large network in float32 needs much memory
+            return SMALL_GPU_BATCH_SIZE
+        earlier = self.manifest.exits[: names.index(graph.name)]
+        exits = sum(1 for point in earlier if point.margins)
+        return max(GPU_BATCH_SIZE >> exits, SMALL_GPU_BATCH_SIZE)
+
+    def _open(self, graph: Graph) -> Session:
+        if graph in (self.manifest.speech, self.manifest.range_model):
+            return open_session(self.folder, graph, CPU)
+        return open_session(self.folder, graph, self.provider, self._gpu_batch_size(graph))
+
     def session(self, graph: Graph) -> Session:
         if graph.name not in self._sessions:
             with self._loading:
                 if graph.name not in self._sessions:
-                    aside = graph in (self.manifest.speech, self.manifest.range_model)
-                    self._sessions[graph.name] = open_session(
-                        self.folder, graph, CPU if aside else self.provider
-                    )
+                    self._sessions[graph.name] = self._open(graph)
         return self._sessions[graph.name]
 
     def scores(self, entry: Entry, inputs: Sequence[Floats]) -> Floats:
@@ -63,15 +80,15 @@ class Model:
 
     def by_label(self, graph: Graph, scores: Floats) -> Floats:
         """(rows, outputs) -> (rows, labels), with NaN for a species that the graph does not know."""
-        labels, columns = len(self.manifest.labels), self._columns.get(graph.name)
+        labels = len(self.manifest.labels)
+        columns = self._columns.get(graph.name)
         if scores.shape[1] != (labels if columns is None else len(columns)):
             raise SongpostError(
                 f"{graph.name} has {scores.shape[1]} outputs, which do not fit its labels; export it again"
             )
         if columns is None:
             return scores
-        spread = np.full(
-            (len(scores), labels + 1), np.nan, np.float32
-        )  # -1 lands in the spare column
+        # An output with no label has the column -1, which is a spare one.
+        spread = np.full((len(scores), labels + 1), np.nan, np.float32)
         spread[:, columns] = scores
         return spread[:, :-1]

@@ -10,11 +10,11 @@ from ai_edge_litert.interpreter import Interpreter
 
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
-from monitor.models.sessions import Port
+from monitor.models.runtime import NUMPY, Port
 
 
 class TfliteSession:
-    arrays: Any = np
+    arrays = NUMPY
 
     def __init__(self, path: Path, output: str | None) -> None:
         self._path, self._local = path, threading.local()

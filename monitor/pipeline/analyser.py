@@ -12,10 +12,11 @@ import numpy as np
 from monitor.common.errors import UsageError
 from monitor.common.processes import usable_cores
 from monitor.messages import Detection, Report, utc_text
-from monitor.models.bundle import Bundle, find_bundle
-from monitor.models.model import Model
-from monitor.models.sessions import CPU_BATCH_SIZE, CUDA, GPU_BATCH_SIZE
+from monitor.models.bundle import Bundle, Manifest, find_bundle
+from monitor.models.model import GPU_BATCH_SIZE, Model
+from monitor.models.onnx_session import CPU_BATCH_SIZE, CUDA
 from monitor.pipeline.cascade import Cascade, Scored
+from monitor.pipeline.device import choose_model
 from monitor.pipeline.intervals import Interval, WindowPlan
 from monitor.pipeline.species_filter import SpeciesFilter
 from monitor.settings import Settings
@@ -25,67 +26,90 @@ log = logging.getLogger(__name__)
 INTERVAL_BYTES = 2 << 20  # a batch closes early on audio at high rates or with many channels
 MOST_THREADS = 8
 USUAL_MEMBERS = 2
-GPU_INTERVALS = 4 * GPU_BATCH_SIZE  # so that the few that reach a late member still fill a batch
+DECIDING_SETTINGS = {
+    "station",
+    "latitude",
+    "longitude",
+    "elevation_m",
+    "timezone",
+    "exhaustive",
+    "min_occurrence",
+}
+
+
+def _interval_s(settings: Settings, manifest: Manifest) -> float:
+    interval_s = settings.interval_s or manifest.interval_s
+    if manifest.calibrated and interval_s != manifest.interval_s:
+        raise UsageError(
+            f"{manifest.name} is calibrated for intervals of {manifest.interval_s:g} s; "
+            "remove interval_s, or refit the bundle with `songpost models fit`"
+        )
+    return interval_s
 
 
 class Analyser:
+    """Scores intervals on a pool of threads, and makes their reports."""
+
     def __init__(
-        self, settings: Settings, *, live: bool = False, bundle: Bundle | None = None
+        self,
+        settings: Settings,
+        *,
+        live: bool = False,
+        bundle: Bundle | None = None,
+        gpu_is_tested: bool = False,
     ) -> None:
-        """`live` keeps a lead-in for clips, and heeds the thresholds that reviews have set."""
+        """`live` keeps a lead-in for clips, and heeds the thresholds that reviews have set.
+
+        `gpu_is_tested` is for a worker whose parent has run the self-test on the same machine.
+        """
         self.settings = settings
-        self.model = Model(bundle or Bundle.load(find_bundle(settings.model)), settings.device)
-        manifest = self.manifest = self.model.manifest
-        interval_s = settings.interval_s or manifest.interval_s
-        if manifest.calibrated and interval_s != manifest.interval_s:
-            raise UsageError(
-                f"{manifest.name} is calibrated for intervals of {manifest.interval_s:g} s; "
-                "remove interval_s, or refit the bundle with `songpost models fit`"
-            )
+        bundle = bundle or Bundle.load(find_bundle(settings.model))
+        manifest = self.manifest = bundle.manifest
+        interval_s = _interval_s(settings, manifest)
         lead_in_s = settings.clips.lead_in_s if live and settings.clips.enabled else 0
         self.window_plan = WindowPlan.of(
             [*manifest.gates, *manifest.members], interval_s, lead_in_s
         )
-        self.species_filter = SpeciesFilter(
-            self.model, settings, settings.data_folder() / "thresholds.csv" if live else None
-        )
+        self._pool = ThreadPoolExecutor(1, "analysis")  # a GPU is called from this thread alone
+        if gpu_is_tested:
+            self.model = Model(bundle, "cuda")
+        else:
+            choice = self._pool.submit(choose_model, bundle, settings.device, self.window_plan)
+            self.model = choice.result()
+        self.on_gpu = self.model.provider == CUDA
+        self.cores = settings.workers or usable_cores()
+        self.threads = 1 if self.on_gpu else min(self.cores, MOST_THREADS)
+        self.batch_size = GPU_BATCH_SIZE if self.on_gpu else CPU_BATCH_SIZE
+        if self.threads > 1:
+            self._pool = ThreadPoolExecutor(self.threads, "analysis")
+        reviewed_thresholds = settings.data_folder() / "thresholds.csv" if live else None
+        self.species_filter = SpeciesFilter(self.model, settings, reviewed_thresholds)
         self.cascade = Cascade(self.model, self.window_plan, settings.place)
-        self.cores, on_gpu = settings.workers or usable_cores(), self.model.provider == CUDA
-        self.threads = 1 if on_gpu else min(self.cores, MOST_THREADS)
-        self.batch_size = GPU_INTERVALS if on_gpu else CPU_BATCH_SIZE
-        self._pool = ThreadPoolExecutor(self.threads, "analysis")
-        deciding = settings.model_dump_json(
-            include={
-                "station",
-                "latitude",
-                "longitude",
-                "elevation_m",
-                "timezone",
-                "exhaustive",
-                "min_occurrence",
-            }
-        )
+        deciding = settings.model_dump_json(include=DECIDING_SETTINGS)
         self._revision = hashlib.sha256(
             f"{manifest.model_dump_json()}{deciding}{interval_s}".encode()
         ).digest()
         self._thresholds_digest: tuple[object, bytes] = (None, b"")
         log.info(
-            "%s: %d species%s, on %s",
+            "%s: %d species%s, on the %s",
             manifest.name,
             len(manifest.labels),
             "" if manifest.calibrated else ", uncalibrated",
-            self.model.provider,
+            "GPU" if self.on_gpu else "CPU",
         )
 
     def prepared(self) -> Self:
         """Begins loading the networks that most audio needs."""
-        if self.model.provider != CUDA:
+        if not self.on_gpu:
             for entry in (*self.manifest.gates, *self.manifest.members[:USUAL_MEMBERS]):
                 self._pool.submit(self.model.session, entry)
         return self
 
     def warm_up(self) -> None:
-        """Load every network now, so that the first bird waits for none."""
+        """Load every network now, so that the first bird waits for none.
+
+        A GPU has already run each of them, in its self-test.
+        """
         for entry in self.manifest.entries:
             self.model.session(entry)
 

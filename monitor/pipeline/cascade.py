@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
-from monitor.common.place import Place, context
+from monitor.common.place import Place
 from monitor.models.bundle import Entry, Exit
+from monitor.models.context import context
 from monitor.models.model import Model, logit, sigmoid
+from monitor.models.runtime import NUMPY
 from monitor.pipeline.features import Features, signal_fault
 from monitor.pipeline.intervals import Interval, WindowPlan
 from monitor.pipeline.spectral import SpectralFeatures
@@ -81,8 +83,10 @@ class Cascade:
         pooled = np.full((len(items), outputs), np.nan, np.float32)
         if not counts.any():
             return pooled
-        xp = self.model.session(entry).arrays
-        features = made.setdefault(xp, Features() if xp is np else SpectralFeatures(xp))
+        arrays = self.model.session(entry).arrays
+        features = made.setdefault(
+            arrays, Features() if arrays is NUMPY else SpectralFeatures(arrays)
+        )
         inputs = [features.inputs(entry.front_end, [each for own in windows for each in own])]
         if entry.reads_context:
             inputs.append(np.repeat([self._context(each) for each in intervals], counts, axis=0))

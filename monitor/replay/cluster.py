@@ -32,7 +32,9 @@ class ClusterReplay(Replay):
 
         resources = ray.cluster_resources()
         gpus = 0.25 if resources.get("GPU") and self.analyser.settings.device != "cpu" else 0
-        task: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(analyse_shard)
+        # Without max_calls=0, Ray ends a GPU's worker after each shard, and CUDA starts afresh.
+        remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES, max_calls=0)
+        task: Any = remote(analyse_shard)
         try:
             yield from spread(
                 self,

@@ -10,7 +10,6 @@ from typing import Any
 from monitor.common.errors import SongpostError
 from monitor.common.processes import serve_parent
 from monitor.messages import Report
-from monitor.models.sessions import CUDA
 from monitor.pipeline.analyser import Analyser
 from monitor.replay.job import Replay
 from monitor.replay.shards import analyse_shard, spread
@@ -30,13 +29,15 @@ def _begin(gpus: list[str], started: Any) -> None:
 class LocalReplay(Replay):
     def __init__(self, analyser: Analyser, names: list[str], processes: int) -> None:
         super().__init__(analyser, names)
-        self._processes, self._gpus = processes, []
-        if analyser.model.provider == CUDA:
-            from monitor.models.cuda import gpus
+        self._processes = processes
+        self._gpus: list[str] = []
+        if analyser.on_gpu:
+            from monitor.models.cuda import gpu_count, gpu_memory_bytes
 
-            count, free_bytes = gpus()
+            count = gpu_count()
             visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
             self._gpus = visible.split(",")
+            free_bytes, _ = gpu_memory_bytes()
             each = min(max(free_bytes // GPU_BYTES_EACH, 1), MOST_ON_A_GPU)
             self._processes = min(processes, count * each)
 
@@ -50,7 +51,7 @@ class LocalReplay(Replay):
                 self,
                 names,
                 done_s,
-                lambda shard: pool.submit(analyse_shard, shard).result,
+                lambda shard: pool.submit(analyse_shard, shard, self.analyser.on_gpu).result,
                 self._processes,
                 workers=min(-(-self.analyser.cores // self._processes), self.analyser.threads),
                 device="cuda" if self._gpus else "cpu",

@@ -14,8 +14,8 @@ from monitor.audio.files import file_size
 from monitor.common.errors import SongpostError
 from monitor.messages import Report
 from monitor.pipeline.analyser import Analyser
-from monitor.pipeline.recordings import Recordings
-from monitor.replay.job import Replay, after
+from monitor.pipeline.recordings import Recordings, after
+from monitor.replay.job import Replay
 from monitor.replay.progress import FileProgress
 from monitor.settings import Settings
 
@@ -32,8 +32,8 @@ class Result(NamedTuple):
 
 
 @cache
-def _analyser(settings: str) -> Analyser:
-    return Analyser(Settings.model_validate_json(settings))
+def _analyser(settings: str, gpu_is_tested: bool) -> Analyser:
+    return Analyser(Settings.model_validate_json(settings), gpu_is_tested=gpu_is_tested)
 
 
 class _Collector(logging.Handler):
@@ -55,10 +55,11 @@ class Shard:
     done_s: float  # of the first file
 
 
-def analyse_shard(shard: Shard) -> Result:
+def analyse_shard(shard: Shard, gpu_is_tested: bool = False) -> Result:
     """On a worker."""
     os.chdir(shard.folder)
-    analyser, collector = _analyser(shard.settings), _Collector()
+    analyser = _analyser(shard.settings, gpu_is_tested)
+    collector = _Collector()
     if analyser.revision != shard.revision:
         raise SongpostError(
             "a worker found another bundle, species list or thresholds at the same path"

@@ -6,6 +6,7 @@ from pydantic import Field
 from torch import Tensor
 
 from monitor.common.config import Config
+from train.augment.filtering import filtered
 
 PATHS = 128
 
@@ -43,6 +44,6 @@ class Propagation:
             return waves
         near = waves[rows]
         paths = self._paths[torch.from_numpy(rng.integers(len(self._paths), size=len(rows)))]
-        far = torch.fft.irfft(torch.fft.rfft(near) * paths, waves.shape[1])
+        far = filtered(near, paths)
         far *= near.norm(dim=1, keepdim=True) / (far.norm(dim=1, keepdim=True) + 1e-9)
         return waves.index_copy(0, rows.to(waves.device), far)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from monitor.audio.samples import Floats
 from monitor.common.config import Config
+from train.augment.filtering import filtered
 
 PIECE_SIZE = 8192  # a longer element is rebuilt from several pieces, so that all fit one batch
 FADE_SIZE = 128
@@ -73,9 +74,7 @@ class Elements:
         pieces = torch.lerp(flat[base + left], flat[base + left + 1], source.frac())
         pieces *= (torch.minimum(source, count - source) / FADE_SIZE).clamp(0, 1)
         frequency = torch.linspace(0, 1, PIECE_SIZE // 2 + 1, device=chunks.device) * stretch
-        pieces = torch.fft.irfft(
-            torch.fft.rfft(pieces) * ((frequency >= low) & (frequency <= high))
-        )
+        pieces = filtered(pieces, ((frequency >= low) & (frequency <= high)).float())
         target = to.long() + steps
         chunks.index_fill_(
             0, torch.tensor(list({int(piece[0]) for piece in self.pieces}), device=chunks.device), 0

@@ -3,9 +3,10 @@
 The host only chooses and copies. `train.augment.waveforms` does the arithmetic, on the training device.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 import numpy as np
 import soxr
@@ -23,7 +24,7 @@ from train.models.optimiser import UNKNOWN
 
 HISS_COLOURS = 48
 TRIES = 8  # to find a recording that has a part in the wanted set
-T = TypeVar("T")
+SPREAD = 4.5  # by Hoeffding's bound, under one batch in 10^17 has more chunks than that allows
 
 
 class Overlay(Config):
@@ -100,7 +101,7 @@ def hiss(size: int) -> Int16Array:
     return np.array(colours, np.int16)
 
 
-def _choose(shares: dict[T, float], rng: np.random.Generator) -> T:
+def _choose[T](shares: dict[T, float], rng: np.random.Generator) -> T:
     running = np.cumsum(list(shares.values()))
     return list(shares)[int(np.searchsorted(running, rng.uniform(0, running[-1]), "right"))]
 
@@ -211,7 +212,11 @@ class Mixer:
         draw.gains.append(10 ** (rng.uniform(*layer.level_db) / 20))
 
     def most_chunks(self, count: int) -> tuple[int, int]:
-        return count * (1 + sum(layer.count for layer in self._config.overlays)), self.size
+        """The shape of an array that holds the chunks of `count` examples."""
+        overlays = self._config.overlays
+        possible = count * sum(layer.count for layer in overlays)
+        expected = count * sum(layer.count * layer.probability for layer in overlays)
+        return count + min(possible, math.ceil(expected + SPREAD * math.sqrt(possible))), self.size
 
     def draw(
         self, count: int, rng: np.random.Generator, into: Int16Array | None = None

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +16,7 @@ from platformdirs import user_cache_path
 
 from monitor.audio.decode import decode, read_audio
 from monitor.audio.samples import Floats, high_pass, mono, padded, resample
+from monitor.common.files import atomic_write
 from monitor.models.frontend import FrontEnd
 from train.data import segmentation
 from train.data.dataset import Recording
@@ -85,6 +85,14 @@ class AudioCache:
         self._folder = cache_folder()
         self._array = lru_cache(OPEN_MAPS)(self._load)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A loader worker opens its own maps."""
+        return {name: value for name, value in vars(self).items() if name != "_array"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._array = lru_cache(OPEN_MAPS)(self._load)
+
     def _load(self, index: int, layer: str) -> NDArray[Any]:
         row = self._recordings[index]
         status = row.path.stat()
@@ -103,9 +111,8 @@ class AudioCache:
         if not path.exists():
             made = self._maker(index, layer)()
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_name(f"{name}.{os.getpid()}-{threading.get_ident()}.npy")
-            np.save(partial, np.ascontiguousarray(made))
-            partial.replace(path)
+            with atomic_write(path) as partial, partial.open("wb") as file:
+                np.save(file, np.ascontiguousarray(made))
         return _mapped(path)
 
     def _maker(self, index: int, layer: str) -> Callable[[], NDArray[Any]]:

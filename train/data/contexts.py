@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
-from monitor.common.place import CONTEXT_SIZE, context
 from monitor.evaluation.ranking import Bools
+from monitor.models.context import CONTEXT_SIZE, context
 from train.data.dataset import Recording
 
 GROUPS = ((0, slice(1, 3)), (3, slice(4, 5)), (5, slice(6, 7)))  # each flag, and its values

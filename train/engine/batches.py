@@ -12,7 +12,6 @@ from train.augment.distance import Propagation
 from train.augment.mixing import BatchPlan, Mixer, Mixing
 from train.augment.warping import warp
 from train.augment.waveforms import mix
-from train.data.audio_cache import Int16Array
 from train.data.contexts import Contexts
 from train.data.pools import Pools
 from train.models.frontend import BatchFrontEnd
@@ -42,7 +41,7 @@ class Batches:
         def mixer(config: Mixing) -> Mixer:
             return Mixer(config, pools, audio, spec.window_size, len(run.plan.labels))
 
-        self._mixer = mixer(member.mixing)
+        self.mixer = mixer(member.mixing)
         self._sites = []  # with the target of the examples that each is blended into, and their share
         if pools.has("site"):
             site = Mixing(foreground={"site": 1})
@@ -51,7 +50,7 @@ class Batches:
                 (mixer(site), 1, member.blending.site),
                 (mixer(quiet), 0, member.blending.site_quiet),
             ]
-        self._propagation = Propagation(member.distance, spec.rate_hz, self._mixer.size, device)
+        self._propagation = Propagation(member.distance, spec.rate_hz, self.mixer.size, device)
         self._front_end = BatchFrontEnd(spec, device)
         self._teachers = [
             BatchFrontEnd(each.front_end, device) for each in run.plan.recipe.teachers_of(member)
@@ -60,14 +59,9 @@ class Batches:
             Contexts(recordings, run.columns, usable) if member.network.reads_context else None
         )
 
-    def most_chunks(self, count: int) -> tuple[int, int]:
-        return self._mixer.most_chunks(count)
-
-    def draw(
-        self, count: int, rng: np.random.Generator, into: Int16Array | None = None
-    ) -> BatchPlan:
+    def draw(self, count: int, rng: np.random.Generator) -> BatchPlan:
         """The host's part, which other processes may do ahead of time."""
-        return self._mixer.draw(count, rng, into)
+        return self.mixer.draw(count, rng)
 
     def waves(self, draw: BatchPlan, rng: np.random.Generator) -> Tensor:
         return mix(draw, self._member.mixing, self._propagation, self._device, rng)
@@ -76,18 +70,18 @@ class Batches:
         self, spectrograms: Tensor, targets: Tensor, draw: BatchPlan, rng: np.random.Generator
     ) -> None:
         member, count = self._member, len(spectrograms)
-        rows = np.flatnonzero(rng.random(count) < member.blending.blocks)
-        others = rng.integers(count, size=rows.size)
+        rows = np.flatnonzero(rng.random(count) < member.blending.blocks).tolist()
+        others = rng.integers(count, size=len(rows)).tolist()
         for mixer, target, share in self._sites:
             chosen = np.flatnonzero(
                 (draw.targets["gate"][:, 0] == target) & (rng.random(count) < share)
-            )
-            if chosen.size:
-                site = torch.from_numpy(mixer.draw(chosen.size, rng).chunks).to(spectrograms)
+            ).tolist()
+            if chosen:
+                site = torch.from_numpy(mixer.draw(len(chosen), rng).chunks).to(spectrograms)
                 spectrograms[chosen] = blend(
                     spectrograms[chosen], self._front_end(site), member.front_end
                 )
-        if rows.size:
+        if rows:
             spectrograms[rows] = blend(spectrograms[rows], spectrograms[others], member.front_end)
             targets[rows] = torch.maximum(targets[rows], targets[others])
 

@@ -1,70 +1,105 @@
-"""Drawing batches ahead of the step that learns from them.
+"""Planning batches ahead of the step that learns from them, with torch's DataLoader.
 
-A GPU learns faster than one core can draw. Forked processes therefore copy chunks straight into
-memory that is shared with the trainer, and pinned for the GPU.
+A GPU learns faster than one core can read audio, so loader workers do that. A batch's chunks take
+a hundred megabytes, too much to send through the loader's queue. Each worker therefore writes them
+into a slot of one shared buffer, which is pinned for the GPU, and sends only the rest of the plan.
 """
 
-import gc
-import mmap
 import multiprocessing
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from multiprocessing.context import BaseContext
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
-from monitor.common.processes import serve_parent
-from train.augment.mixing import BatchPlan
-from train.data.audio_cache import Int16Array
-
-Drawn = tuple[BatchPlan, np.random.Generator]
-Drawer = Callable[[int, Int16Array], Drawn]  # a step's draw, with its chunks in the given array
-
-_inherited: list[Callable[[int], Drawn]] = []
+from monitor.common.errors import SongpostError
+from train.augment.mixing import BatchPlan, Mixer
 
 
-def _fill(drawer: Drawer, slots: Int16Array, step: int) -> Drawn:
-    draw, rng = drawer(step, slots[step % len(slots)])
-    return replace(draw, chunks=draw.chunks[:0]), rng
+class PlannedStep(NamedTuple):
+    plan: BatchPlan
+    rng: np.random.Generator  # goes on to draw the rest of the step's augmentation
 
 
-def _inherit(fill: Callable[[int], Drawn]) -> None:
-    serve_parent()
-    _inherited.append(fill)
+class _Plans(Dataset[PlannedStep | SongpostError]):
+    """By step. A plan depends only on the seed and its step, never on which worker makes it."""
+
+    def __init__(self, mixer: Mixer, batch_size: int, seed: Sequence[int], slots: Tensor) -> None:
+        self._mixer = mixer
+        self._batch_size = batch_size
+        self._seed = seed
+        self._slots = slots
+
+    def __getitem__(self, step: int) -> PlannedStep | SongpostError:
+        first, *rest = self._seed
+        rng = np.random.default_rng([first, step, *rest])
+        slot = self._slots[step % len(self._slots)].numpy()
+        try:
+            plan = self._mixer.draw(self._batch_size, rng, slot)
+        except SongpostError as error:  # if raised, the loader would add a traceback to its text
+            return error
+        return PlannedStep(replace(plan, chunks=plan.chunks[:0]), rng)
 
 
-def _fill_in_worker(step: int) -> Drawn:
-    return _inherited[0](step)
+def _unchanged[T](item: T) -> T:
+    return item
 
 
-def drawn_ahead(
-    drawer: Drawer, steps: range, shape: tuple[int, int], workers: int, *, pinned: bool
-) -> Iterator[Drawn]:
-    """In order. A draw's chunks, at most `shape`, last only until the next draw is taken."""
-    count = min(workers, len(steps)) + 1
-    memory = mmap.mmap(-1, 2 * count * shape[0] * shape[1])
-    slots = np.frombuffer(memory, np.int16).reshape(count, *shape)
-    fill: Callable[[int], Drawn] = partial(_fill, drawer, slots)
-    pool: Executor = ThreadPoolExecutor(workers)
-    if workers > 1 and sys.platform == "linux":
-        gc.collect()  # or a worker might collect what lives on the GPU, and die of it
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _inherit, (fill,))
-        fill = _fill_in_worker
+def _worker_context() -> BaseContext:
+    """Never a plain fork: the child of a process that has started CUDA is unsafe."""
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])  # so that torch is imported once
+    return context
+
+
+def _shared_slots(shape: tuple[int, ...]) -> Tensor:
+    slots = torch.empty(shape, dtype=torch.int16)
+    try:
+        return slots.share_memory_()  # type: ignore[no-untyped-call,no-any-return]
+    except RuntimeError:
+        raise SongpostError(
+            f"training needs {slots.nbytes / 1e9:.1f} GB of shared memory; enlarge /dev/shm "
+            "(in Docker, with --shm-size), or lower the batch_size"
+        ) from None
+
+
+def _pin(slots: Tensor, stack: ExitStack) -> None:
+    runtime: Any = torch.cuda.cudart()  # type: ignore[no-untyped-call]
+    torch.cuda.check_error(runtime.cudaHostRegister(slots.data_ptr(), slots.nbytes, 0))
+    stack.callback(runtime.cudaHostUnregister, slots.data_ptr())
+
+
+def prefetched(
+    mixer: Mixer, batch_size: int, seed: Sequence[int], steps: range, workers: int, *, pinned: bool
+) -> Iterator[PlannedStep]:
+    """In order. A plan's chunks last only until the next plan is taken."""
+    if not steps:
+        return
+    workers = min(workers, len(steps))
+    shape = (workers + 1, *mixer.most_chunks(batch_size))  # one for each worker, and one in use
+    slots = _shared_slots(shape) if workers else torch.empty(shape, dtype=torch.int16)
+    loader = DataLoader(
+        _Plans(mixer, batch_size, seed, slots),
+        batch_size=None,
+        sampler=steps,
+        collate_fn=_unchanged,
+        num_workers=workers,
+        prefetch_factor=1 if workers else None,
+        multiprocessing_context=_worker_context() if workers else None,
+    )
     with ExitStack() as stack:
-        stack.callback(pool.shutdown, cancel_futures=True)
-        ahead = deque(pool.submit(fill, step) for step in steps[:count])
-        if pinned:  # only now, since a fork does not inherit pinned memory
-            runtime: Any = torch.cuda.cudart()  # type: ignore[no-untyped-call]
-            torch.cuda.check_error(runtime.cudaHostRegister(slots.ctypes.data, slots.nbytes, 0))
-            stack.callback(runtime.cudaHostUnregister, slots.ctypes.data)
-        for step in steps:
-            draw, rng = ahead.popleft().result()
-            yield replace(draw, chunks=slots[step % count, : len(draw.rows)]), rng
-            if step + count in steps:
-                ahead.append(pool.submit(fill, step + count))
+        if pinned:
+            _pin(slots, stack)
+        for step, planned in zip(steps, loader, strict=True):
+            if isinstance(planned, SongpostError):
+                raise planned
+            chunks = slots[step % len(slots), : len(planned.plan.rows)].numpy()
+            yield PlannedStep(replace(planned.plan, chunks=chunks), planned.rng)

@@ -22,7 +22,7 @@ class Rank(NamedTuple):
         """Without instructions for it, mixed precision is emulated and many times slower."""
         if self.device.type == "cuda":
             return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-        return bool(torch.cpu._is_avx512_bf16_supported())
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def broadcast(self, value: float) -> float:
         """Rank 0's value, on every rank."""

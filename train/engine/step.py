@@ -1,6 +1,8 @@
-"""From one batch to a network's gradients."""
+"""The forward and backward pass: from one batch to a network's gradients."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +15,15 @@ from train.run import Run
 
 GRADIENT_LIMIT = 5.0
 MOST_AT_ONCE_ON_CPU = 34  # a larger batch is learnt in parts, to fit in memory
-REHEARSALS = 2  # before a CUDA graph is recorded, for the libraries to set themselves up
+WARM_UP_PASSES = 2  # before a CUDA graph is recorded, for the libraries to set themselves up
+
+
+class _Recording(NamedTuple):
+    """A CUDA graph, the tensors that it reads, and the loss that it writes."""
+
+    graph: torch.cuda.CUDAGraph
+    batch: Batch
+    loss: Tensor
 
 
 def _teacher(run: Run, member: MemberRecipe, device: torch.device) -> nn.Module:
@@ -25,73 +35,83 @@ class Learner:
     """On one GPU the work is recorded once and replayed, since Python cannot issue it as fast."""
 
     def __init__(self, run: Run, member: MemberRecipe, network: nn.Module, rank: Rank) -> None:
-        self._member, self._rank = member, rank
-        self._network = (
-            nn.parallel.DistributedDataParallel(network) if rank.world_size > 1 else network
-        )
+        self._member = member
+        self._rank = rank
+        self._network = network
+        if rank.world_size > 1:
+            self._network = nn.parallel.DistributedDataParallel(network)
         self._teachers = [
             (each.optimiser, _teacher(run, each, rank.device))
             for each in run.plan.recipe.teachers_of(member)
         ]
-        self._recorded: tuple[torch.cuda.CUDAGraph, Batch, Tensor] | None = None
+        # Under mixed precision cuDNN runs a GRU in float16, where small gradients vanish.
+        self.mixed_precision = rank.has_bfloat16 and member.network.kind != "cbrnn"
+        self._recording: _Recording | None = None
 
     def _loss(
         self, inputs: Sequence[Tensor], targets: Tensor, teacher_inputs: Sequence[Tensor]
     ) -> Tensor:
         member = self._member
-        with torch.autocast(self._rank.device.type, torch.bfloat16, self._rank.has_bfloat16):
-            heads = self._network(*inputs).float().view(-1, *targets.shape)
+        with torch.autocast(self._rank.device.type, torch.bfloat16, self.mixed_precision):
+            logits, *auxiliary_logits = self._network(*inputs).float().view(-1, *targets.shape)
             teacher_scores = [
-                activate(config, teacher(spectrograms).float())
-                for (config, teacher), spectrograms in zip(
-                    self._teachers, teacher_inputs, strict=True
-                )
+                activate(config, teacher(own).float())
+                for (config, teacher), own in zip(self._teachers, teacher_inputs, strict=True)
             ]
-        value = loss(member.optimiser, heads[0], targets)
+        total = loss(member.optimiser, logits, targets)
         if teacher_scores:
-            taught = distillation_loss(
-                member.teaching, heads[0], torch.stack(teacher_scores).mean(dim=0)
-            )
-            value = torch.lerp(value, taught, member.teaching.share)
-        for auxiliary in heads[1:]:
-            value = value + member.network.auxiliary_weight * loss(
-                member.optimiser, auxiliary, targets
-            )
-        return value
+            mean_scores = torch.stack(teacher_scores).mean(dim=0)
+            distilled = distillation_loss(member.teaching, logits, mean_scores)
+            total = torch.lerp(total, distilled, member.teaching.share)
+        for own in auxiliary_logits:
+            total = total + member.network.auxiliary_weight * loss(member.optimiser, own, targets)
+        return total
 
     def _learn(self, batch: Batch) -> Tensor:
         self._network.zero_grad()
-        count, shares = len(batch.targets), []
-        parts = -(-count // MOST_AT_ONCE_ON_CPU) if self._rank.device.type == "cpu" else 1
+        count = len(batch.targets)
+        parts = math.ceil(count / MOST_AT_ONCE_ON_CPU) if self._rank.device.type == "cpu" else 1
+        losses = []
         for targets, *rest in zip(*(tensor.chunk(parts) for tensor in batch.tensors), strict=True):
-            inputs, teacher_inputs = rest[: len(batch.inputs)], rest[len(batch.inputs) :]
-            value = self._loss(inputs, targets, teacher_inputs) * (len(targets) / count)
-            value.backward()  # type: ignore[no-untyped-call]
-            shares.append(value.detach())
+            inputs = rest[: len(batch.inputs)]
+            teacher_inputs = rest[len(batch.inputs) :]
+            part_loss = self._loss(inputs, targets, teacher_inputs) * (len(targets) / count)
+            part_loss.backward()  # type: ignore[no-untyped-call]
+            losses.append(part_loss.detach())
         nn.utils.clip_grad_norm_(self._network.parameters(), GRADIENT_LIMIT)
-        return torch.stack(shares).sum()
+        return torch.stack(losses).sum()
 
-    def _record(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch, Tensor]:
-        own = Batch(
-            [tensor.clone() for tensor in batch.inputs],
-            batch.targets.clone(),
-            [tensor.clone() for tensor in batch.teacher_inputs],
-        )
-        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    def _warm_up(self, batch: Batch, stream: torch.cuda.Stream) -> None:
+        """Leaves no trace in BatchNorm or the generator, or a resumed run would differ."""
+        statistics = [buffer.clone() for buffer in self._network.buffers()]
         torch.cuda.synchronize()
-        with torch.cuda.stream(stream):
-            for _ in range(REHEARSALS):
-                self._learn(own)
+        with torch.random.fork_rng([self._rank.device]), torch.cuda.stream(stream):
+            for _ in range(WARM_UP_PASSES):
+                self._learn(batch)
+        torch.cuda.synchronize()
+        for buffer, before in zip(self._network.buffers(), statistics, strict=True):
+            buffer.copy_(before)
         self._network.zero_grad()
+
+    def _record(self, example: Batch) -> _Recording:
+        batch = Batch(
+            [tensor.clone() for tensor in example.inputs],
+            example.targets.clone(),
+            [tensor.clone() for tensor in example.teacher_inputs],
+        )
+        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._warm_up(batch, stream)
+        graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=stream):
-            return graph, own, self._learn(own)
+            return _Recording(graph, batch, self._learn(batch))
 
     def learn(self, batch: Batch) -> Tensor:
         """Replaces the gradients, and gives the loss."""
         if self._rank.device.type != "cuda" or self._rank.world_size > 1:
             return self._learn(batch)
-        graph, own, value = self._recorded = self._recorded or self._record(batch)
-        for into, tensor in zip(own.tensors, batch.tensors, strict=True):
+        if self._recording is None:
+            self._recording = self._record(batch)
+        for into, tensor in zip(self._recording.batch.tensors, batch.tensors, strict=True):
             into.copy_(tensor)
-        graph.replay()
-        return value.clone()
+        self._recording.graph.replay()
+        return self._recording.loss.clone()

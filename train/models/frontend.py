@@ -1,6 +1,7 @@
 """The daemon's front end for whole batches, on the training device."""
 
 import torch
+import torchaudio
 from torch import Tensor
 
 from monitor.models import frontend
@@ -10,7 +11,7 @@ from monitor.models.frontend import DB_PER_UNIT, PEAK_FLOOR, PEAKS, SILENT_POWER
 class BatchFrontEnd:
     def __init__(self, spec: FrontEnd, device: torch.device) -> None:
         self.spec = spec
-        self._taper = torch.from_numpy(frontend.taper(spec)).to(device)
+        self._window = torch.from_numpy(frontend.window_function(spec)).to(device)
         self._filterbank = torch.from_numpy(frontend.filterbank(spec)).to(device)
 
     def _bands(self, power: Tensor) -> Tensor:
@@ -41,13 +42,16 @@ class BatchFrontEnd:
     def unresized(self, waves: Tensor) -> Tensor:
         """(batch, samples) -> (batch, rows, frames)"""
         spec = self.spec
-        spectrum = torch.stft(
+        spectrum = torchaudio.functional.spectrogram(
             waves,
-            spec.fft_size,
-            spec.hop_size,
-            window=self._taper,
+            pad=0,
+            window=self._window,
+            n_fft=spec.fft_size,
+            hop_length=spec.hop_size,
+            win_length=spec.fft_size,
+            power=None,  # its own power takes a square root, only to square it again
+            normalized=False,
             pad_mode="constant",
-            return_complex=True,
         )
         power = spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag)
         makers = {"bands": self._bands, "peaks": self._peaks}

@@ -1,6 +1,7 @@
 """Networks. Each takes pictures (batch, rows, frames) and gives logits (batch, outputs)."""
 
 import math
+from contextlib import nullcontext
 from typing import Literal
 
 import torch
@@ -9,8 +10,9 @@ from torch import Tensor, nn
 
 from monitor.common.config import Config
 from monitor.common.errors import SongpostError
-from monitor.common.place import CONTEXT_SIZE
+from monitor.models.context import CONTEXT_SIZE
 from monitor.models.frontend import PEAKS, FrontEnd
+from train.models.pooling import SafeAveragePooling
 
 GATE_STEPS = 5
 AUXILIARY_CHANNELS = 768
@@ -25,6 +27,7 @@ class Network(Config):
     auxiliary_weight: float = Field(default=0.0, ge=0)  # of InceptionV3's auxiliary classifier
     filters: int = Field(default=8, gt=0)  # in the first layer of the other kinds
     dropout: float = Field(default=0.2, ge=0, lt=1)
+    stochastic_depth: float | None = Field(default=None, gt=0, lt=1)  # for a residual backbone
     reads_context: bool = False  # place and time, for `fazekas`
     context_dropout: float = Field(default=0.3, ge=0, le=1)
 
@@ -43,9 +46,14 @@ class Backbone(nn.Module):
         super().__init__()
         try:
             self.body = timm.create_model(
-                config.name, config.pretrained, in_chans=1, num_classes=0, global_pool=""
+                config.name,
+                config.pretrained,
+                in_chans=1,
+                num_classes=0,
+                global_pool="",
+                drop_path_rate=config.stochastic_depth,
             )
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, TypeError) as error:
             raise SongpostError(
                 f"cannot get the network {config.name!r} ({str(error).splitlines()[0]}); "
                 "check its name, and that huggingface.co can be reached"
@@ -67,9 +75,9 @@ class Backbone(nn.Module):
             )
 
     def forward(self, spectrograms: Tensor) -> Tensor:
-        over_time = (
-            self.body(_image(spectrograms)).permute(0, 2, 3, 1).mean(dim=1)
-        )  # as it is stored
+        with SafeAveragePooling() if self.training and spectrograms.is_cuda else nullcontext():
+            maps = self.body(_image(spectrograms))
+        over_time = maps.permute(0, 2, 3, 1).mean(dim=1)  # in the order in which it is stored
         pooled = over_time.mean(dim=1)
         if self._takes_peak:
             pooled = (pooled + over_time.amax(dim=1)) / 2
@@ -127,7 +135,7 @@ class CBRNN(nn.Module):
                 )
             )
         maps = branches[0] * branches[1] if branches[1:] else branches[0]
-        states, _ = self.recurrent(self.dropout(maps[:, :, 0].transpose(1, 2)).float())
+        states, _ = self.recurrent(self.dropout(maps[:, :, 0].transpose(1, 2)))
         pieces: Tensor = self.head(self.dense(self.dropout(states)).amax(dim=1))
         return torch.maximum(*pieces.chunk(2, dim=1))
 

@@ -7,6 +7,7 @@ import torch
 from monitor.audio.decode import Block
 from monitor.audio.samples import resample
 from monitor.models.frontend import FrontEnd, power_spectrum, spectrogram
+from monitor.models.runtime import NUMPY
 from monitor.pipeline.features import Features
 from monitor.pipeline.intervals import Grid, Origin, Window, WindowPlan
 from monitor.pipeline.recordings import cut
@@ -47,7 +48,7 @@ def test_the_gpus_way_to_features_equals_the_cpus(spec, monkeypatch):
             [Block(stereo, rate_hz)], Origin("", ""), WindowPlan(5, frozenset([grid]))
         ):
             windows += [Window(interval, span, channel) for span in interval.windows[grid][-2:]]
-    ours, theirs = Features().inputs(spec, windows), SpectralFeatures(np).inputs(spec, windows)
+    ours, theirs = Features().inputs(spec, windows), SpectralFeatures(NUMPY).inputs(spec, windows)
     assert np.mean(np.abs(ours - theirs) > 0.01, axis=tuple(range(1, ours.ndim))).max() < 0.005
 
 
@@ -60,7 +61,7 @@ def test_stages_on_a_gpu_share_only_what_they_agree_on():
         [Block(wave[:, None], 48_000)], Origin("", ""), WindowPlan(5, frozenset([grid]))
     )
     windows = [Window(each, each.windows[grid][0], None) for each in intervals]
-    shared = SpectralFeatures(np)
+    shared = SpectralFeatures(NUMPY)
     for changes, own in (
         ({}, windows[:2]),
         ({"bands": 48}, windows[1:2]),
@@ -69,7 +70,7 @@ def test_stages_on_a_gpu_share_only_what_they_agree_on():
         ({"high_pass_hz": 2000}, windows[:1]),
     ):
         spec = FrontEnd(**changes)
-        alone = SpectralFeatures(np).inputs(spec, own)
+        alone = SpectralFeatures(NUMPY).inputs(spec, own)
         np.testing.assert_allclose(shared.inputs(spec, own), alone, atol=1e-3)
 
 

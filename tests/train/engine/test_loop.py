@@ -32,7 +32,7 @@ def test_batches_do_not_depend_on_how_many_processes_draw_them(data, tmp_path):
     plan = make_plan(load_recipe(str(data / "tiny.yaml")), [data / "birds.csv"], None)
     trainer = Trainer(Run(tmp_path, plan), plan.recipe.members[0], Rank(CPU))
     alone = [batch.tensors for batch in trainer.upcoming(9)]
-    trainer.drawers = 3
+    trainer.loader_workers = 3
     torch.testing.assert_close(
         [batch.tensors for batch in trainer.upcoming(9)], alone, rtol=0, atol=0
     )

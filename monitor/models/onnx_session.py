@@ -1,0 +1,78 @@
+"""Running an ONNX graph on the CPU."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from monitor.audio.samples import Floats
+from monitor.common.errors import SongpostError
+from monitor.models.bundle import Graph
+from monitor.models.runtime import NUMPY, Port
+
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+CPU_BATCH_SIZE = 4
+FATAL_ONLY = 4  # ONNX Runtime's log level
+
+
+def _port(described: Any) -> Port:
+    shape = tuple(size if isinstance(size, int) else None for size in described.shape)
+    return Port(described.name, shape)
+
+
+class OnnxSession:
+    """Runs on the calling thread, and any number of threads may call it."""
+
+    arrays = NUMPY
+
+    def __init__(self, folder: Path, graph: Graph) -> None:
+        self._open(folder / graph.file, graph, CPU, {})
+        # Floating-point sums on a CPU depend on the size of the batch; integer sums do not.
+        self._batch_size = self.inputs[0].shape[0] or (CPU_BATCH_SIZE if graph.quantised else 1)
+
+    def _open(
+        self,
+        path: Path,
+        graph: Graph,
+        provider: str,
+        provider_options: dict[str, str],
+        batch_size: int | None = None,
+    ) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = FATAL_ONLY
+        options.enable_cpu_mem_arena = False  # each network would keep its own peak
+        if batch_size:
+            options.add_free_dimension_override_by_name("batch", batch_size)
+        try:
+            self._session = onnxruntime.InferenceSession(
+                path, options, [(provider, provider_options)], enable_fallback=0
+            )
+        except Exception as error:  # its errors share no base class
+            raise SongpostError(f"cannot load {path}: {str(error).splitlines()[0]}") from None
+        if self._session.get_providers()[0] != provider:
+            raise SongpostError("ONNX Runtime could not start CUDA")
+        self.inputs = [_port(each) for each in self._session.get_inputs()]
+        self.outputs = [_port(each) for each in self._session.get_outputs()]
+        self._output = graph.output or self.outputs[0].name
+
+    def _run_batch(self, inputs: Sequence[Floats]) -> Floats:
+        count = len(inputs[0])
+        size = self.inputs[0].shape[0] or count
+        feed = {
+            port.name: array if size == count else np.resize(array, (size, *array.shape[1:]))
+            for port, array in zip(self.inputs, inputs, strict=True)
+        }
+        output: Floats = self._session.run([self._output], feed)[0]
+        return output[:count]
+
+    def run(self, inputs: Sequence[Floats]) -> Floats:
+        count = len(inputs[0])
+        parts = [
+            self._run_batch([array[at : at + self._batch_size] for array in inputs])
+            for at in range(0, count, self._batch_size)
+        ]
+        return np.concatenate(parts, dtype=np.float32).reshape(count, -1)

@@ -1,0 +1,16 @@
+"""Filtering a batch of waveforms in the frequency domain."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def filtered(waves: Tensor, responses: Tensor) -> Tensor:
+    """(rows, samples), each multiplied by its frequency response (rows, samples // 2 + 1)."""
+    rows, size = waves.shape
+    if waves.is_cuda:  # cuFFT plans anew for each shape, so the rows grow to a power of two
+        spare = (0, 0, 0, 2 ** (rows - 1).bit_length() - rows)
+        waves = functional.pad(waves, spare)
+        responses = functional.pad(responses, spare)
+    result: Tensor = torch.fft.irfft(torch.fft.rfft(waves) * responses, size)
+    return result[:rows]
