@@ -23,7 +23,7 @@ Device = Literal["auto", "cpu", "cuda"]
 TEST_RATE_HZ = 48_000
 TEST_VERSES = (0, 3)  # on the first each CUDA graph is recorded, and on the second replayed
 LOGIT_TOLERANCE = 0.5
-SCORE_RANGE = (1e-3, 1 - 1e-3)  # beyond it, a difference in logits changes no report
+SCORE_RANGE = (1e-6, 1 - 1e-4)  # beyond it, float32 scores say little about their logits
 
 
 def has_nvidia_driver() -> bool:
