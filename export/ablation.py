@@ -1,39 +1,33 @@
-"""An ablation: train each row's recipe, export it, and score it with the daemon's own pipeline."""
+"""An ablation: train each row's recipe, export it, and score it."""
 
 import json
-import logging
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pydantic import Field
 
+from export.ablation_scores import score_bundle
 from export.bundles import Options, export_bundle
 from monitor.common.config import Config, read_yaml, validated
 from monitor.common.errors import UsageError
-from monitor.evaluation.annotations import read_annotations
-from monitor.evaluation.metrics import Metrics
-from monitor.evaluation.predictions import GroundTruth, listen
-from monitor.models.bundle import Bundle
-from monitor.pipeline.analyser import Analyser
-from monitor.pipeline.intervals import Interval
-from monitor.replay.job import Replay
-from monitor.settings import Settings
-from train.data.dataset import read_recordings
+from monitor.common.files import atomic_write
 from train.engine.loop import Trainer
 from train.engine.ranks import Rank
 from train.recipe import Recipe, expanded, merged
 from train.run import Plan, Run
 
-log = logging.getLogger(__name__)
-
 SHIPPED = Path(__file__).parent / "ablations"
+FEWEST_FIT_INTERVALS = 2  # the metrics depend only on the order of scores, so fitting is wasted
+Results = dict[str, dict[str, float]]  # by test, then by metric
 
 
 class Row(Config):
+    """One variant. Only the first member of its recipe is trained."""
+
     recipe: dict[str, Any]  # as in a recipe file
-    member: dict[str, Any] = {}  # noqa: RUF012 - changes to its first member, the only one trained
+    member: dict[str, Any] = Field(default_factory=dict)  # changes to that member
     with_site: bool = False
 
 
@@ -42,61 +36,50 @@ class Ablation(Config):
 
 
 def load_ablation(name_or_path: str) -> Ablation:
+    """A shipped ablation by name, or a YAML file."""
     shipped = SHIPPED / f"{name_or_path}.yaml"
-    return validated(
-        Ablation, read_yaml(shipped if shipped.is_file() else Path(name_or_path)), name_or_path
-    )
+    path = shipped if shipped.is_file() else Path(name_or_path)
+    return validated(Ablation, read_yaml(path), name_or_path)
 
 
-def _recipe(name: str, row: Row) -> Recipe:
+def _plan_for(name: str, row: Row, plan: Plan) -> Plan:
+    """The common `plan` with the row's recipe, and with the site's audio only if it asks for it."""
+    recordings = plan.recordings
+    if not row.with_site:
+        recordings = tuple(each for each in recordings if each.kind != "site")
+    elif not any(each.kind == "site" for each in recordings):
+        raise UsageError(f"the row {name} needs --site")
     tree = expanded(row.recipe)
-    return validated(
-        Recipe,
-        tree | {"members": [merged(member, row.member) for member in tree["members"][:1]]},
-        name,
-    )
+    members = [merged(member, row.member) for member in tree["members"][:1]]
+    recipe = validated(Recipe, tree | {"members": members}, name)
+    return plan.model_copy(update={"recipe": recipe, "recordings": recordings})
 
 
-class _Placed(Replay):
-    """Gives each recording the place and time that its row in a table states."""
-
-    def __init__(self, analyser: Analyser, names: list[str], table: Path) -> None:
-        super().__init__(analyser, names)
-        self._rows = {row.path: row for row in read_recordings(table, birds=True)}
-
-    def intervals(self, names: list[str], done_s: float = 0.0) -> Iterator[Interval]:
-        for interval in super().intervals(names, done_s):
-            row = self._rows[Path(interval.origin.file or "").resolve()]
-            yield replace(
-                interval,
-                origin=replace(interval.origin, place=row.place),
-                start_s=row.when.timestamp() + interval.offset_s if row.when else None,
-            )
+def _write_results(path: Path, results: Results) -> None:
+    with atomic_write(path) as partial:
+        partial.write_text(json.dumps(results, indent=1), encoding="utf-8")
 
 
-def _figures(bundle: Path, test: Path, is_gate: bool) -> dict[str, float | None]:
-    loaded = Bundle.load(bundle)
-    # No shortcut and no region: the network itself is what is compared.
-    manifest = loaded.manifest.model_copy(
-        update={"region": None, "gate_threshold": 2.0 if is_gate else 0.0}
-    )
-    analyser = Analyser(Settings(), bundle=Bundle(bundle, manifest))
-    annotations = read_annotations(test)
-    names = [str(path) for path in annotations.recordings]
-    is_focal = not annotations.timed and all(
-        events and events[0].name for events in annotations.recordings.values()
-    )
-    placed = is_focal and manifest.members[0].reads_context
-    job = _Placed(analyser, names, test) if placed else Replay(analyser, names)
-    predictions = listen(job, GroundTruth(annotations, manifest.labels, {}), with_reference=False)[
-        0
-    ]
-    metrics, weights = Metrics(predictions), np.ones(len(predictions.grid.files))
-    if is_gate:
-        return {"AUC": metrics.figures()["gate_auc"](weights)}
-    if annotations.timed:
-        return {"mAP": metrics.figures()["cmap_by_recording"](weights)}
-    return {"MRR, plain mean": metrics.mrr(power=1), "MRR, squared": metrics.mrr()}
+def _run_row(
+    plan: Plan, folder: Path, name: str, tests: Sequence[Path], rank: Rank, max_steps: int | None
+) -> Results:
+    """Train, export and score in `folder`. Whatever an earlier call finished is not done again."""
+    bundle = folder / "bundle"
+    results_path = folder / "results.json"
+    run = Run.start(folder / "run", plan)
+    member = run.plan.recipe.members[0]
+    trainer = Trainer(run, member, rank)
+    first_step = trainer.step
+    trainer.train(max_steps)
+    if trainer.step > first_step or not results_path.exists():
+        export_bundle([run.folder], bundle, Options(name, fit_intervals=FEWEST_FIT_INTERVALS))
+        _write_results(results_path, {})
+    results: Results = json.loads(results_path.read_bytes())
+    for test in tests:
+        if str(test) not in results:
+            results[str(test)] = score_bundle(bundle, test, is_gate=member.role == "gate")
+            _write_results(results_path, results)
+    return results
 
 
 def run_ablation(
@@ -108,32 +91,14 @@ def run_ablation(
     only: Sequence[str],
     max_steps: int | None,
 ) -> Iterator[tuple[str, str, str, float]]:
-    """(row, test, metric, value). Whatever an earlier call finished is not done again."""
-    if unknown := set(only) - set(ablation.rows):
-        raise UsageError(f"no row {unknown.pop()!r}; choose from {', '.join(ablation.rows)}")
+    """(row, test, metric, value) for the rows in `only`, or for all if that is empty."""
+    for name in only:
+        if name not in ablation.rows:
+            raise UsageError(f"no row {name!r}; choose from {', '.join(ablation.rows)}")
     for name in only or ablation.rows:
-        row = ablation.rows[name]
-        recordings = tuple(each for each in plan.recordings if each.kind != "site" or row.with_site)
-        if row.with_site and len(recordings) == sum(each.kind != "site" for each in recordings):
-            raise UsageError(f"the row {name} needs --site")
-        run = Run.start(
-            out / name / "run",
-            plan.model_copy(update={"recipe": _recipe(name, row), "recordings": recordings}),
-        )
-        member, results = run.plan.recipe.members[0], out / name / "results.json"
-        trainer = Trainer(run, member, rank)
-        before = trainer.step
-        trainer.train(max_steps)
-        if trainer.step > before or not results.exists():
-            export_bundle([run.folder], out / name / "bundle", Options(name, fit_intervals=2))
-            results.write_text("{}")
-        known = json.loads(results.read_text())
+        own_plan = _plan_for(name, ablation.rows[name], plan)
+        results = _run_row(own_plan, out / name, name, tests, rank, max_steps)
         for test in map(str, tests):
-            if test not in known:
-                known[test] = _figures(out / name / "bundle", Path(test), member.role == "gate")
-                results.write_text(json.dumps(known, indent=1))
-            yield from (
-                (name, test, metric, round(value, 3))
-                for metric, value in known[test].items()
-                if not np.isnan(value)
-            )
+            for metric, value in results[test].items():
+                if not math.isnan(value):
+                    yield name, test, metric, round(value, 3)

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,23 @@ from monitor.cli.options import DeviceOption
 from monitor.common.errors import UsageError
 from train.cli.train import Data, Noise, Site, SpeciesList, make_plan
 
+if TYPE_CHECKING:
+    from monitor.models.bundle import Region
+
 log = logging.getLogger(__name__)
+
+
+def _parse_region(text: str) -> "Region":
+    from monitor.models.bundle import Region
+
+    name, _, edges = text.rpartition(":")
+    try:
+        south, west, north, east = map(float, edges.split(","))
+        return Region(name=name or edges, south=south, west=west, north=north, east=east)
+    except ValueError:
+        raise UsageError(
+            "write --region as NAME:SOUTH,WEST,NORTH,EAST, such as Europe:34,-25,72,45"
+        ) from None
 
 
 def export(
@@ -34,25 +50,14 @@ def export(
 ) -> None:
     """Make one bundle from training runs."""
     from export.bundles import Options, export_bundle
-    from monitor.models.bundle import Region
 
-    box = None
-    if region:
-        try:
-            title, _, edges = region.rpartition(":")
-            south, west, north, east = map(float, edges.split(","))
-            box = Region(name=title or edges, south=south, west=west, north=north, east=east)
-        except ValueError:
-            raise UsageError(
-                "write --region as NAME:SOUTH,WEST,NORTH,EAST, such as Europe:34,-25,72,45"
-            ) from None
     options = Options(
-        name or out.resolve().name,
-        licence or Options.licence,
-        taxonomy or Options.taxonomy,
-        box,
-        base,
-        fit_intervals,
+        name=name or out.resolve().name,
+        licence=licence or Options.licence,
+        taxonomy=taxonomy or Options.taxonomy,
+        region=_parse_region(region) if region else None,
+        base=base,
+        fit_intervals=fit_intervals,
     )
     manifest = export_bundle(runs, out, options)
     log.info(
@@ -83,16 +88,9 @@ def ablate(
     from train.engine.ranks import process_group
     from train.recipe import load_recipe
 
-    rows = load_ablation(ablation)
-    plan = make_plan(
-        load_recipe("gate"), data, noise, species_list, site
-    )  # each row brings its own recipe
+    variants = load_ablation(ablation)
+    placeholder = load_recipe("gate")  # each row brings its own recipe
+    plan = make_plan(placeholder, data, noise, species_list, site)
     with process_group(device or "auto") as rank:
-        print(
-            aligned(
-                [
-                    ("row", "test", "metric", "value"),
-                    *run_ablation(rows, plan, test, out, rank, row or (), max_steps),
-                ]
-            )
-        )
+        results = run_ablation(variants, plan, test, out, rank, row or (), max_steps)
+        print(aligned([("row", "test", "metric", "value"), *results]))

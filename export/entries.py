@@ -3,8 +3,6 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +11,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from export.checkpoints import Trained
 from export.float_graph import float_graph
 from export.half_graph import half_graph
 from export.int8_graph import fuse, write_int8_graph
@@ -23,8 +22,6 @@ from monitor.models.bundle import Entry, Graph
 from monitor.models.sessions import OnnxSession
 from train.engine.batches import Batches
 from train.models.optimiser import activate
-from train.recipe import MemberRecipe
-from train.run import Run, snapshot_names
 
 log = logging.getLogger(__name__)
 
@@ -35,34 +32,6 @@ FLOAT_TOLERANCE = 1e-3  # of any score
 QUANTISED_TOLERANCE = 0.06  # of each window's worst score, on average, in int8 and half precision
 
 
-@dataclass
-class Trained:
-    """One set of weights: a member's last checkpoint, or one of its best snapshots."""
-
-    run: Run
-    member: MemberRecipe
-    snapshot: str
-    finished: bool
-
-    def network(self) -> nn.Module:
-        """A new network with these weights, ready for inference."""
-        checkpoint = self.run.load(self.member, self.snapshot) or {}
-        return self.run.network(self.member, checkpoint["network"]).eval()
-
-
-def trained_in(run: Run) -> Iterator[Trained]:
-    """The weights to export from a run."""
-    for member in run.plan.recipe.members:
-        if member.draft:
-            continue
-        checkpoint = run.load(member)
-        if not checkpoint:
-            log.warning("%s: %s has not been trained, and is left out", run.folder, member.name)
-            continue
-        for name in snapshot_names(member, checkpoint["history"]) or ["checkpoint"]:
-            yield Trained(run, member, name, checkpoint["finished"])
-
-
 class _Exporter:
     """Writes one network's graphs into a scratch folder, and checks them against torch."""
 
@@ -70,10 +39,10 @@ class _Exporter:
         self._trained = trained
         self._name = name
         self._scratch = scratch
-        self._member = member = trained.member
-        run = trained.run
+        self._member = trained.member
         self._network = trained.network()
-        self._batches = Batches(run, member, ~run.held_out(member), torch.device("cpu"))
+        trained_on = ~trained.run.held_out(trained.member)
+        self._batches = Batches(trained.run, trained.member, trained_on, torch.device("cpu"))
         self._divisor = 1 if trained.finished else DRY_RUN_DIVISOR
         self._inputs = self._training_windows(CHECK_WINDOWS, seed=1)
 
@@ -117,6 +86,7 @@ class _Exporter:
         """The int8 and half-precision graphs and their files, or None if they lose too much."""
         name = self._name
         float_path = self._scratch / f"{name}.float.onnx"
+        unfused_path = self._scratch / f"{name}.unfused.onnx"
         int8_path = self._scratch / f"{name}.onnx"
         half_path = self._scratch / f"{name}.gpu.onnx"
         weights_path = self._scratch / f"{name}.weights"
@@ -125,9 +95,9 @@ class _Exporter:
         rounded = self._trained.network()
         round_weights(rounded, [array[:CHECK_WINDOWS] for array in range_inputs])
         model = self._write_checked(rounded, float_path)
-        write_int8_graph(float_path, range_inputs, int8_path, weights_path.name)
-        onnx.save(half_graph(model, int8_path), half_path)
-        fuse(int8_path)
+        write_int8_graph(float_path, range_inputs, unfused_path, weights_path.name)
+        onnx.save(half_graph(model, unfused_path), half_path)
+        fuse(unfused_path, int8_path)
 
         expected = self._torch_scores(self._network)
         errors = [float(self._errors(path, expected).mean()) for path in (int8_path, half_path)]

@@ -1,13 +1,17 @@
 """The audio that a bundle is fitted on: held-out recordings, and soundscapes mixed from them."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from export.checkpoints import Trained
 from monitor.audio.decode import Block, read_audio
-from monitor.evaluation.fitting import CalibrationSet
+from monitor.evaluation.calibration.calibration_set import CalibrationSet
 from monitor.evaluation.ranking import Bools
 from monitor.models.frontend import FrontEnd
 from monitor.pipeline.analyser import Analyser
@@ -19,6 +23,8 @@ from train.engine.batches import Batches
 from train.models.networks import Network
 from train.recipe import MemberRecipe
 from train.run import Run
+
+log = logging.getLogger(__name__)
 
 INTERVALS_PER_RECORDING = 4
 MIXTURE_BATCH = 16
@@ -34,63 +40,107 @@ SOUNDSCAPE = Mixing(
     follow_events=True,
     short_probability=0.15,
 )
-Labelled = tuple[Interval, list[str]]
+Labelled = tuple[Interval, list[str]]  # with the scientific names of its birds
 
 
-def _recordings(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelled]:
-    for index in np.random.default_rng(0).permutation(np.flatnonzero(usable)):
-        row = run.plan.recordings[index]
+@dataclass(frozen=True)
+class HeldOut:
+    """The recordings of one run that a bundle is fitted on."""
+
+    run: Run
+    usable: Bools  # (recordings,)
+    is_unseen: bool  # by every member that names species; only then may their labels calibrate
+
+
+def _trained_on(members: Sequence[Trained], run: Run) -> Bools:
+    """(recordings of `run`,): those that any of the members learnt from, in whichever run."""
+    paths: set[Path] = set()
+    for each in members:
+        recordings = each.run.plan.recordings
+        held_out = each.run.held_out(each.member)
+        paths.update(recordings[index].path for index in np.flatnonzero(~held_out))
+    return np.array([row.path in paths for row in run.plan.recordings])
+
+
+def choose_held_out(trained: Sequence[Trained]) -> HeldOut:
+    """The first member's held-out recordings, and if possible only those that no member saw."""
+    members = [each for each in trained if each.member.role == "species"]
+    first = members[0] if members else trained[0]
+    run = first.run
+    held_out = run.held_out(first.member)
+    has_label = run.columns >= 0
+    if members:
+        unseen = held_out & ~_trained_on(members, run)
+        if (unseen & has_label).any():
+            return HeldOut(run, unseen, is_unseen=True)
+        log.warning(
+            "no recording was held out from every member, so the bundle is uncalibrated; "
+            "`songpost models fit --annotations` can mend that"
+        )
+    usable = held_out if (held_out & has_label).any() else has_label
+    return HeldOut(run, usable, is_unseen=False)
+
+
+def _recordings(held_out: HeldOut, analyser: Analyser) -> Iterator[Labelled]:
+    """The first few intervals of each recording, with the recordings shuffled."""
+    for index in np.random.default_rng(0).permutation(np.flatnonzero(held_out.usable)):
+        row = held_out.run.plan.recordings[index]
         samples, rate_hz, _ = read_audio(row.path)
         if row.span_s:
-            samples = samples[round(row.span_s[0] * rate_hz) : round(row.span_s[1] * rate_hz)]
+            first, end = (round(edge_s * rate_hz) for edge_s in row.span_s)
+            samples = samples[first:end]
         start_s = row.when.timestamp() if row.when else None
         origin = Origin(str(index), "fit", start_s=start_s, place=row.place)
-        for interval in islice(
-            cut([Block(samples, rate_hz)], origin, analyser.window_plan), INTERVALS_PER_RECORDING
-        ):
+        intervals = cut([Block(samples, rate_hz)], origin, analyser.window_plan)
+        for interval in islice(intervals, INTERVALS_PER_RECORDING):
             yield interval, [row.species]
 
 
-def _mixtures(run: Run, usable: Bools, analyser: Analyser) -> Iterator[Labelled]:
-    """Several birds, near and far, over noise."""
-    spec = FrontEnd(window_s=analyser.window_plan.interval_s)
+def _mixtures(held_out: HeldOut, analyser: Analyser) -> Iterator[Labelled]:
+    """Endless soundscapes: several birds, near and far, over noise."""
+    front_end = FrontEnd(window_s=analyser.window_plan.interval_s)
     chorus = MemberRecipe(
         name="chorus",
-        front_end=spec,
+        front_end=front_end,
         network=Network(),
         mixing=SOUNDSCAPE,
         distance=Distance(probability=0.5),
     )
-    batches, rng = Batches(run, chorus, usable, torch.device("cpu")), np.random.default_rng(0)
+    batches = Batches(held_out.run, chorus, held_out.usable, torch.device("cpu"))
+    labels = held_out.run.plan.labels
+    origin = Origin("mixture", "fit")
+    rng = np.random.default_rng(0)
     while True:
-        draw = batches.draw(MIXTURE_BATCH, rng)
-        for wave, size, targets in zip(
-            batches.waves(draw, rng).numpy(), draw.sizes, draw.targets["species"], strict=True
-        ):
-            samples = wave[:size, None] / (2 * np.abs(wave).max() + np.float32(1e-9))
-            names = [run.plan.labels[column].scientific_name for column in np.flatnonzero(targets)]
-            for interval in cut(
-                [Block(samples, spec.rate_hz)], Origin("mixture", "fit"), analyser.window_plan
-            ):
+        plan = batches.draw(MIXTURE_BATCH, rng)
+        waves = batches.waves(plan, rng).numpy()
+        for wave, size, targets in zip(waves, plan.sizes, plan.targets["species"], strict=True):
+            full_scale = 2 * np.abs(wave).max() + np.float32(1e-9)  # so that nothing looks clipped
+            block = Block(wave[:size, None] / full_scale, front_end.rate_hz)
+            names = [labels[column].scientific_name for column in np.flatnonzero(targets)]
+            for interval in cut([block], origin, analyser.window_plan):
                 yield interval, names
 
 
-def held_out_calibration_set(
-    run: Run, usable: Bools, analyser: Analyser, count: int, *, labelled: bool
-) -> CalibrationSet:
-    """Up to `count` intervals, half of each kind."""
+def _recordings_then_mixtures(
+    held_out: HeldOut, analyser: Analyser, count: int
+) -> Iterator[Labelled]:
+    """Up to `count` intervals, as many of one kind as of the other."""
+    recorded = 0
+    for labelled in islice(_recordings(held_out, analyser), count // 2):
+        recorded += 1
+        yield labelled
+    yield from islice(_mixtures(held_out, analyser), recorded)
+
+
+def held_out_calibration_set(held_out: HeldOut, analyser: Analyser, count: int) -> CalibrationSet:
+    """Every member's scores for up to `count` intervals."""
     names = np.array([label.scientific_name for label in analyser.manifest.labels])
-    truths: list[Bools] = []
+    ground_truth: list[Bools | None] = []  # grows as the analyser reads, ahead of its results
 
     def intervals() -> Iterator[Interval]:
-        for interval, species in islice(_recordings(run, usable, analyser), count // 2):
-            truths.append(np.isin(names, species))
-            yield interval
-        for interval, species in islice(_mixtures(run, usable, analyser), len(truths)):
-            truths.append(np.isin(names, species))
+        for interval, species in _recordings_then_mixtures(held_out, analyser, count):
+            ground_truth.append(np.isin(names, species) if held_out.is_unseen else None)
             yield interval
 
     scored = analyser.scored(intervals(), exhaustive=True)
-    return CalibrationSet.gather(
-        (item, truths[at] if labelled else None) for at, item in enumerate(scored)
-    )
+    return CalibrationSet.gather((item, ground_truth[at]) for at, item in enumerate(scored))

@@ -63,12 +63,13 @@ def write_int8_graph(source: Path, inputs: Sequence[Floats], path: Path, weights
     onnx.save(model, path)
 
 
-def fuse(path: Path) -> None:
-    """Fuse an int8 graph's operators in place, as ONNX Runtime would on any CPU at every load."""
-    fused = path.with_suffix(".fused.onnx")
+def fuse(source: Path, fused: Path) -> None:
+    """Fuse an int8 graph's operators once, as ONNX Runtime would on any CPU at every load.
+
+    The two files must be in one folder, since they share the file of weights.
+    """
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(fused)
     options.log_severity_level = ERRORS_ONLY
-    onnxruntime.InferenceSession(path, options, [CPU])
-    fused.replace(path)
+    onnxruntime.InferenceSession(source, options, [CPU])

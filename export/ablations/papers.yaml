@@ -1,4 +1,4 @@
-# The papers' comparisons, reduced to fit a CPU: smaller pictures and networks, and a short AdamW
+# The papers' comparisons, reduced to fit a CPU: smaller images and networks, and a short AdamW
 # cycle in place of days of SGD. For the papers' own sizes, remove each `every_member`.
 rows:
   lasseck-all:

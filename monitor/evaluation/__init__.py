@@ -1,1 +1,1 @@
-"""Annotations, metrics and the fitting of a bundle."""
+"""Scoring a bundle against annotated recordings: annotations, metrics and the report."""

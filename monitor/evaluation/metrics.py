@@ -1,210 +1,150 @@
-"""The figures of an evaluation, each with an interval from resampling the recordings."""
+"""The metrics of some predictions. Each takes weights, so that recordings can be resampled."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.evaluation.predictions import Predictions
-from monitor.evaluation.ranking import (
-    Bools,
-    Curve,
-    Doubles,
-    calibration_error,
-    ranking_precision,
-    threshold_for,
-)
+from monitor.evaluation.ranking import Bools, Curve, Doubles, ranking_precision
 
-RESAMPLES = 200
-Figure = Callable[[Doubles], float]  # of how many times each recording is counted
+# From how many times each recording is counted (recordings,) to a value; NaN if it has none.
+Metric = Callable[[Doubles], float]
 
 
-def _ratio(above: Any, below: Any) -> Figure:
-    """Of two sums over recordings."""
-    return lambda weights: (
-        float(weights @ above / total) if (total := weights @ below) else math.nan
-    )
+def _ratio(numerators: NDArray[Any], denominators: NDArray[Any]) -> Metric:
+    """The ratio of two sums over recordings."""
+
+    def metric(weights: Doubles) -> float:
+        total = weights @ denominators
+        return float(weights @ numerators / total) if total else math.nan
+
+    return metric
 
 
-def _mean(values: list[float]) -> float:
+def _mean_of_known(values: Iterable[float]) -> float:
     known = [value for value in values if not math.isnan(value)]
     return sum(known) / len(known) if known else math.nan
 
 
-def rounded(value: float) -> float | None:
-    return None if math.isnan(value) else round(value, 4)
-
-
 class Metrics:
-    """The unit is the interval where events are timed, and the recording where they are not."""
+    """Predictions by unit: the interval where events are timed, and otherwise the recording."""
 
     def __init__(self, predictions: Predictions) -> None:
-        self.predictions, grid = predictions, predictions.grid
-        self.is_timed = predictions.truth.annotations.timed
-        self.scores, self.reported, self.present = map(
-            self.by_unit, (predictions.scores, predictions.reported, predictions.present)
-        )
-        self.recording = grid.recording if self.is_timed else np.arange(len(grid.files))
-        # A background species is no false alarm, but missing it is no miss.
+        self.predictions = predictions
+        self.is_timed = predictions.ground_truth.annotations.timed
+        self.recordings = len(predictions.intervals.files)
+        self.equal_weights = np.ones(self.recordings)
+        # These four are (units, labels).
+        self.scores = self._by_unit(predictions.scores)
+        self.reported = self._by_unit(predictions.reported)
+        self.present = self._by_unit(predictions.present)
+        # Reporting a background species is not false, but missing it is no miss.
         self.expected = self.present if self.is_timed else predictions.foreground
+        self._recording_of_unit = (
+            predictions.intervals.recording if self.is_timed else np.arange(self.recordings)
+        )
 
-    def by_unit(self, values: Any) -> Any:
-        return values if self.is_timed else self._highest(values)
+    def _by_recording(self, by_interval: NDArray[Any]) -> NDArray[Any]:
+        """(intervals, ...) -> (recordings, ...): the highest value in each."""
+        return np.maximum.reduceat(by_interval, self.predictions.intervals.first_rows)
 
-    def _highest(self, values: Any) -> Any:
-        return np.maximum.reduceat(values, self.predictions.grid.firsts)
+    def _by_unit(self, by_interval: NDArray[Any]) -> NDArray[Any]:
+        return by_interval if self.is_timed else self._by_recording(by_interval)
 
-    def _sums(self, by_unit: Any) -> Doubles:
-        return np.asarray(np.bincount(self.recording, by_unit), np.float64)
+    def _count_by_recording(self, cells: Bools) -> NDArray[Any]:
+        """(units, labels) -> (recordings,)"""
+        return np.bincount(self._recording_of_unit, cells.sum(axis=1))
 
     @cached_property
     def curves(self) -> dict[int, Curve]:
-        """By label, for the species that are present."""
-        return {
-            int(at): Curve(self.scores[:, at], self.present[:, at])
-            for at in np.flatnonzero(self.present.any(axis=0))
-        }
+        """By label's column, for the species that are present."""
+        columns = np.flatnonzero(self.present.any(axis=0)).tolist()
+        return {at: Curve(self.scores[:, at], self.present[:, at]) for at in columns}
 
-    def _mrr(self, truth: Bools, power: int = 2) -> Figure:
-        pooled = np.add.reduceat(self.predictions.scores**power, self.predictions.grid.firsts)
-        ranks = [
-            ranking_precision(scores, own) if own.any() else 0
-            for scores, own in zip(pooled, truth, strict=True)
-        ]
-        return _ratio(ranks, truth.any(axis=1))
+    @cached_property
+    def _recording_curves(self) -> list[Curve]:
+        """The same species' curves, from each recording's highest score."""
+        scores = self._by_recording(self.predictions.scores)
+        present = self._by_recording(self.predictions.present)
+        return [Curve(scores[:, at], present[:, at]) for at in self.curves]
 
-    def figures(self) -> dict[str, Figure]:
-        predictions, units = self.predictions, self.recording
-        in_recording, named = (
-            self._highest(predictions.present),
-            self._highest(predictions.reported).any(axis=1),
-        )
-        highest, has_bird = self._highest(predictions.scores), self._highest(predictions.has_bird)
-        whole = [Curve(highest[:, at], in_recording[:, at]) for at in self.curves]
-        recordings = predictions.grid.recording
-        hours = np.bincount(recordings, np.diff(predictions.grid.spans_s)[:, 0]) / 3600
-        unlisted = has_bird & ~predictions.foreground.any(axis=1)
-        named_falsely = self._highest(predictions.reported & ~predictions.present).any(axis=1)
-        figures = {
-            "mrr": self._mrr(predictions.foreground),
-            "mrr_with_background": self._mrr(in_recording),
-            "cmap": lambda weights: _mean(
-                [curve.average_precision(weights[units]) for curve in self.curves.values()]
-            ),
-            "cmap_by_recording": lambda weights: _mean(
-                [curve.average_precision(weights) for curve in whole]
-            ),
-            "auc": lambda weights: _mean(
-                [curve.area_under_roc(weights[units]) for curve in self.curves.values()]
-            ),
-            "precision": _ratio(
-                self._sums((self.reported & self.present).sum(axis=1)),
-                self._sums(self.reported.sum(axis=1)),
-            ),
-            "recall": _ratio(
-                self._sums((self.reported & self.expected).sum(axis=1)),
-                self._sums(self.expected.sum(axis=1)),
-            ),
-            "false_detections_per_hour": _ratio(
-                np.bincount(recordings, (predictions.reported & ~predictions.present).sum(axis=1)),
-                hours,
-            ),
-            "unlisted_birds_named": _ratio(unlisted & named_falsely, unlisted),
-            "birdless_named": _ratio(~has_bird & named, ~has_bird),
-        }
-        if predictions.presence is not None:
-            gate = Curve(self.by_unit(predictions.presence), self.by_unit(predictions.has_bird))
-            figures["gate_auc"] = lambda weights: gate.area_under_roc(weights[units])
-        return figures
+    @cached_property
+    def _gate_curve(self) -> Curve:
+        presence = self.predictions.presence
+        assert presence is not None
+        return Curve(self._by_unit(presence), self._by_unit(self.predictions.has_bird))
+
+    def _mrr(self, wanted: Bools, power: int = 2) -> Metric:
+        """Over the recordings that have a species in `wanted` (recordings, labels)."""
+        first_rows = self.predictions.intervals.first_rows
+        pooled = np.add.reduceat(self.predictions.scores**power, first_rows)
+        counted = wanted.any(axis=1)
+        precisions = np.zeros(self.recordings)
+        for recording in np.flatnonzero(counted):
+            precisions[recording] = ranking_precision(pooled[recording], wanted[recording])
+        return _ratio(precisions, counted)
 
     def mrr(self, power: int = 2) -> float:
         """Each recording's species are ranked by the mean of their scores to this power."""
-        return self._mrr(self.predictions.foreground, power)(
-            np.ones(len(self.predictions.grid.files))
-        )
+        return self._mrr(self.predictions.foreground, power)(self.equal_weights)
 
-    def species(self, precision: float, usual: float) -> list[dict[str, Any]]:
-        rows = []
-        for at in np.flatnonzero((self.present | self.reported).any(axis=0)).tolist():
-            reported, present, expected = (
-                each[:, at] for each in (self.reported, self.present, self.expected)
-            )
-            curve, label = self.curves.get(at), self.predictions.truth.labels[at]
-            rows.append(
-                {
-                    **dict(label),
-                    "annotated": int(expected.sum()),
-                    "reported": int(reported.sum()),
-                    "precision": rounded(present[reported].mean()) if reported.any() else None,
-                    "recall": rounded(reported[expected].mean()) if expected.any() else None,
-                    "average_precision": curve and rounded(curve.average_precision()),
-                    "auc": curve and rounded(curve.area_under_roc()),
-                    "threshold": threshold_for(self.scores[:, at], present, precision, usual),
-                }
-            )
-        return rows
+    def cmap(self, weights: Doubles) -> float:
+        """Class-wise mean average precision."""
+        by_unit = weights[self._recording_of_unit]
+        return _mean_of_known(curve.average_precision(by_unit) for curve in self.curves.values())
 
-    def result(self, precision: float, usual: float) -> dict[str, Any]:
-        """`precision` is the goal of each species' threshold, and `usual` the one in force."""
-        predictions, figures = self.predictions, self.figures()
-        count = len(predictions.grid.files)
-        draws = (
-            np.random.default_rng(0)
-            .multinomial(count, np.full(count, 1 / count), RESAMPLES)
-            .astype(float)
-        )
-        values = {name: rounded(figure(np.ones(count))) for name, figure in figures.items()}
-        ranges = {
-            name: [
-                rounded(edge)
-                for edge in np.nanpercentile(
-                    [figure(weights) for weights in draws], [2.5, 97.5]
-                ).tolist()
-            ]
-            for name, figure in figures.items()
-            if values[name] is not None and count > 1
+    def cmap_by_recording(self, weights: Doubles) -> float:
+        return _mean_of_known(curve.average_precision(weights) for curve in self._recording_curves)
+
+    def auc(self, weights: Doubles) -> float:
+        by_unit = weights[self._recording_of_unit]
+        return _mean_of_known(curve.area_under_roc(by_unit) for curve in self.curves.values())
+
+    def gate_auc(self, weights: Doubles) -> float:
+        return self._gate_curve.area_under_roc(weights[self._recording_of_unit])
+
+    def _share(self, part: Bools, whole: Bools) -> Metric:
+        """The share of `whole` that is also in `part`. Both are (units, labels)."""
+        return _ratio(self._count_by_recording(part & whole), self._count_by_recording(whole))
+
+    def _false_detections_per_hour(self) -> Metric:
+        intervals = self.predictions.intervals
+        counts = np.bincount(intervals.recording, self.predictions.false_detections.sum(axis=1))
+        hours = np.bincount(intervals.recording, intervals.durations_s) / 3600
+        return _ratio(counts, hours)
+
+    def _unlisted_birds_named(self) -> Metric:
+        """Of the recordings of birds that the model lacks, the share with a false detection."""
+        predictions = self.predictions
+        unlisted = self._by_recording(predictions.has_bird) & ~predictions.foreground.any(axis=1)
+        named_falsely = self._by_recording(predictions.false_detections).any(axis=1)
+        return _ratio(unlisted & named_falsely, unlisted)
+
+    def _birdless_named(self) -> Metric:
+        """Of the recordings without birds, the share with a detection."""
+        birdless = ~self._by_recording(self.predictions.has_bird)
+        named = self._by_recording(self.predictions.reported).any(axis=1)
+        return _ratio(birdless & named, birdless)
+
+    def by_key(self) -> dict[str, Metric]:
+        """Every metric, by its key in the JSON result."""
+        predictions = self.predictions
+        metrics = {
+            "mrr": self._mrr(predictions.foreground),
+            "mrr_with_background": self._mrr(self._by_recording(predictions.present)),
+            "cmap": self.cmap,
+            "cmap_by_recording": self.cmap_by_recording,
+            "auc": self.auc,
+            "precision": self._share(self.present, self.reported),
+            "recall": self._share(self.reported, self.expected),
+            "false_detections_per_hour": self._false_detections_per_hour(),
+            "unlisted_birds_named": self._unlisted_birds_named(),
+            "birdless_named": self._birdless_named(),
         }
-        return {
-            "recordings": count,
-            "hours": round(float(np.diff(predictions.grid.spans_s).sum()) / 3600, 4),
-            "unit": "interval" if self.is_timed else "recording",
-            **values,
-            "detections": int(predictions.reported.sum()),
-            "false_detections": int((predictions.reported & ~predictions.present).sum()),
-            "calibration_error": rounded(
-                calibration_error(
-                    predictions.scores[predictions.reported],
-                    predictions.present[predictions.reported],
-                )
-            ),
-            "confidence_intervals": ranges,
-            "species": self.species(precision, usual),
-            "unknown_species": dict(predictions.truth.unknown.most_common()),
-        }
-
-
-def shortcuts(default: Metrics, exhaustive: Metrics, members: list[str]) -> dict[str, Any]:
-    """What the gate and the early exits cost, against every member on every interval."""
-    ours, reference, members_run = (
-        default.predictions.reported,
-        exhaustive.predictions.reported,
-        default.predictions.members_run,
-    )
-    assert members_run is not None
-
-    def share(detections: Bools) -> float | None:
-        return rounded(detections.sum() / reference.sum()) if reference.any() else None
-
-    return {
-        "exhaustive_detections": int(reference.sum()),
-        "kept": share(ours & reference),
-        "added": share(ours & ~reference),
-        "kept_by_gate": share(reference[members_run > 0]),
-        "exhaustive_mrr": rounded(exhaustive.mrr()),
-        "mrr_lost": rounded(exhaustive.mrr() - default.mrr()),
-        "reaching": {
-            name: rounded(float((members_run > at).mean())) for at, name in enumerate(members)
-        },
-    }
+        if predictions.presence is not None:
+            metrics["gate_auc"] = self.gate_auc
+        return metrics

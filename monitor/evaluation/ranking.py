@@ -1,4 +1,7 @@
-"""Metrics that depend only on the order of scores. Ties are treated as scikit-learn treats them."""
+"""Metrics on plain arrays of scores. Ties are treated as scikit-learn treats them."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,71 +11,103 @@ from monitor.audio.samples import Floats
 Bools = NDArray[np.bool_]
 Doubles = NDArray[np.float64]
 
+CALIBRATION_BINS = 10
 
-def ranking_precision(scores: Floats, truth: Bools) -> float:
-    """(species,): the mean precision at each true species' rank. For one, its reciprocal rank."""
-    at_least = scores >= scores[truth][:, None]
-    return float(((at_least & truth).sum(axis=1) / at_least.sum(axis=1)).mean())
+
+def ranking_precision(scores: Floats, present: Bools) -> float:
+    """The mean precision at the rank of each species that is present. Both arrays are (labels,).
+
+    With one species present, this is its reciprocal rank.
+    """
+    as_high = scores >= scores[present][:, None]  # (present species, labels)
+    precisions = (as_high & present).sum(axis=1) / as_high.sum(axis=1)
+    return float(precisions.mean())
 
 
 class Curve:
-    """True and false positives at each distinct score of one class, from the highest down."""
+    """One class's precision-recall and ROC curves, from its `scores` and `positive` (rows,).
 
-    def __init__(self, scores: Floats, truth: Bools) -> None:
-        # Only the scores of positives shape either curve, so rows are binned between those.
-        self.thresholds = np.unique(scores[truth])[::-1]
-        rising = self.thresholds[::-1]
-        above = (
-            2 * len(rising)
-            - np.searchsorted(rising, scores)
-            - np.searchsorted(rising, scores, "right")
-        )
-        self._bins = 2 * above + truth  # even `above`: between two thresholds; odd: on one
-        self._size = 4 * len(rising) + 2
+    Rows are binned once, so that each of a bootstrap's `weights` (rows,) costs only a count.
+    Only the scores of positives shape either curve, so those are the thresholds. From the highest
+    score down, the bins are: above the first threshold, on it, between it and the next, and so on.
+    """
+
+    def __init__(self, scores: Floats, positive: Bools) -> None:
+        rising = np.unique(scores[positive])
+        self.thresholds = rising[::-1]
+        thresholds_above = len(rising) - np.searchsorted(rising, scores, "right")
+        thresholds_at_or_above = len(rising) - np.searchsorted(rising, scores, "left")
+        bins = thresholds_above + thresholds_at_or_above
+        self._shape = (2 * len(rising) + 1, 2)  # each bin's negatives and positives
+        self._cells = np.ravel_multi_index((bins, positive.astype(np.intp)), self._shape)
 
     def _counts(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
-        counts = np.bincount(self._bins, weights, self._size).astype(np.float64).reshape(-1, 2)
-        return counts[:, 1], counts[:, 0]
+        """The positives and the negatives in each bin."""
+        counts = np.bincount(self._cells, weights, minlength=math.prod(self._shape))
+        table = counts.astype(np.float64).reshape(self._shape)
+        return table[:, 1], table[:, 0]
 
     def points(self, weights: Doubles | None = None) -> tuple[Doubles, Doubles]:
         """Precision and recall at each of `thresholds`."""
-        true, false = (np.cumsum(counts)[1::2] for counts in self._counts(weights))
+        positives, negatives = self._counts(weights)
+        on_thresholds = slice(1, None, 2)
+        true_positives = np.cumsum(positives)[on_thresholds]
+        false_positives = np.cumsum(negatives)[on_thresholds]
+        all_positives = true_positives[-1] if true_positives.size else 0
         with np.errstate(invalid="ignore"):
-            return np.nan_to_num(true / (true + false)), true / (true[-1] if true.size else 0)
+            precision = np.nan_to_num(true_positives / (true_positives + false_positives))
+            recall = true_positives / all_positives
+        return precision, recall
 
     def average_precision(self, weights: Doubles | None = None) -> float:
         precision, recall = self.points(weights)
-        return float(precision @ np.diff(recall, prepend=0)) if recall.size else float("nan")
+        return float(precision @ np.diff(recall, prepend=0)) if recall.size else math.nan
 
     def area_under_roc(self, weights: Doubles | None = None) -> float:
-        true, false = self._counts(weights)
-        pairs = true.sum() * false.sum()
-        return float(false @ (np.cumsum(true) - true / 2) / pairs) if pairs else float("nan")
+        """The share of pairs in which the positive outscores the negative. A tie counts half."""
+        positives, negatives = self._counts(weights)
+        pairs = positives.sum() * negatives.sum()
+        positives_ahead = np.cumsum(positives) - positives / 2
+        return float(negatives @ positives_ahead / pairs) if pairs else math.nan
 
 
-def calibration_bins(
-    confidence: Floats, right: Bools, bins: int = 10
-) -> list[tuple[int, float, float]]:
-    """(count, mean confidence, share that was right) for each tenth that holds a detection."""
-    index = np.minimum((confidence * bins).astype(int), bins - 1)
-    groups = (index == at for at in np.unique(index))
-    return [
-        (int(own.sum()), float(confidence[own].mean()), float(right[own].mean())) for own in groups
-    ]
+class CalibrationBin(NamedTuple):
+    detections: int
+    mean_confidence: float
+    share_right: float
+
+
+def calibration_bins(confidence: Floats, right: Bools) -> list[CalibrationBin]:
+    """Detections by tenths of confidence. Empty bins are left out."""
+    numbers = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    bins = []
+    for number in np.unique(numbers):
+        inside = numbers == number
+        mean_confidence = float(confidence[inside].mean())
+        bins.append(CalibrationBin(int(inside.sum()), mean_confidence, float(right[inside].mean())))
+    return bins
 
 
 def calibration_error(confidence: Floats, right: Bools) -> float:
-    gaps = [count * abs(said - found) for count, said, found in calibration_bins(confidence, right)]
-    return sum(gaps) / len(confidence) if gaps else float("nan")
+    """The expected calibration error: how far confidence lies from the share that is right."""
+    gaps = [
+        each.detections * abs(each.mean_confidence - each.share_right)
+        for each in calibration_bins(confidence, right)
+    ]
+    return sum(gaps) / len(confidence) if gaps else math.nan
 
 
-def threshold_for(scores: Floats, truth: Bools, precision: float, usual: float = 0) -> float:
-    """The lowest threshold at which that share is right.
+def threshold_for(scores: Floats, right: Bools, precision: float, usual: float = 0) -> float:
+    """The lowest threshold whose detections reach `precision`.
 
     Where there is none, one that is above every score and no lower than the usual one.
     """
-    curve = Curve(scores, truth)
-    reaching = curve.thresholds[(curve.points()[0] >= precision) & (curve.thresholds > 0)]
+    curve = Curve(scores, right)
+    precisions, _ = curve.points()
+    reaching = curve.thresholds[(precisions >= precision) & (curve.thresholds > 0)]
     if reaching.size:
-        return max(float(np.floor(reaching[-1] * 1e4 - 0.5)) / 1e4, 1e-4)
-    return min(max(float(np.floor(scores.max(initial=0) * 100) + 1) / 100, usual), 1.0)
+        # Half a step lower, since the score may itself have been rounded up to four decimals.
+        rounded_down = float(np.floor(reaching[-1] * 1e4 - 0.5)) / 1e4
+        return max(rounded_down, 1e-4)
+    above_every_score = float(np.floor(scores.max(initial=0) * 100) + 1) / 100
+    return min(max(above_every_score, usual), 1.0)

@@ -1,4 +1,4 @@
-"""What export changes in a graph."""
+"""The rewrites that export makes in a graph."""
 
 import numpy as np
 import onnx
@@ -9,6 +9,16 @@ from torch import nn
 from export.float_graph import float_graph
 from monitor.models.bundle import Graph
 from monitor.models.sessions import OnnxSession
+
+
+def operators_if_unchanged(network, folder):
+    """The graph's operators. Fails unless it gives the network's results."""
+    maps = torch.randn(1, 6, 5, 7)
+    model = float_graph(network, [maps.numpy()])
+    onnx.save(model, folder / "a.onnx")
+    ours = OnnxSession(folder, Graph(name="a", file="a.onnx")).run([maps.numpy()])
+    np.testing.assert_allclose(ours, network(maps).detach(), atol=1e-5)
+    return [node.op_type for node in model.graph.node]
 
 
 @pytest.mark.parametrize(
@@ -24,9 +34,20 @@ from monitor.models.sessions import OnnxSession
 def test_a_mean_is_taken_late_only_where_that_changes_nothing(tmp_path, pool, mix, pools_left):
     torch.manual_seed(0)
     network = nn.Sequential(pool, nn.Conv2d(6, 2, **mix), nn.Flatten())
-    maps = torch.randn(1, 6, 5, 7)
-    onnx.save(float_graph(network, [maps.numpy()]), tmp_path / "a.onnx")
-    kinds = [node.op_type for node in onnx.load(tmp_path / "a.onnx").graph.node]
-    assert kinds.count("AveragePool") == pools_left
-    ours = OnnxSession(tmp_path, Graph(name="a", file="a.onnx")).run([maps.numpy()])
-    np.testing.assert_allclose(ours, network(maps).detach(), atol=1e-5)
+    assert operators_if_unchanged(network, tmp_path).count("AveragePool") == pools_left
+
+
+class Nested(nn.Module):
+    """Three concatenations inside a fourth. Only the first can be merged with it."""
+
+    def forward(self, maps):
+        alike = torch.cat([maps.sin(), maps.cos()], dim=1)
+        other_axis = torch.cat([maps[:, :, 2:], maps[:, :, :2]], dim=2)
+        read_twice = torch.cat([maps.exp(), maps.tanh()], dim=1)
+        parts = [maps, alike, other_axis, read_twice, read_twice.abs()]
+        return torch.cat(parts, dim=1).flatten(1)
+
+
+def test_a_concatenation_that_only_feeds_one_like_it_is_merged(tmp_path):
+    torch.manual_seed(0)
+    assert operators_if_unchanged(Nested(), tmp_path).count("Concat") == 3

@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 
-from export.entries import trained_in
+from export.checkpoints import trained_in
 from tests.support.training import CPU, SPECIES, TINY, recordings_of, train, write_table
 from train.cli.train import make_plan
 from train.engine.loop import Trainer

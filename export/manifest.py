@@ -1,0 +1,100 @@
+"""Exporting every network into a folder, and describing them in a manifest that is not yet fitted."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from export.checkpoints import Trained
+from export.entries import export_entry
+from export.provenance import region_of
+from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region, find_bundle
+from monitor.models.staging import combined, copy_graph
+from monitor.settings import slug
+
+Fields = dict[str, Any]  # some of a manifest's
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user chooses about a bundle."""
+
+    name: str
+    licence: str = "as the recordings in CREDITS.csv allow"
+    taxonomy: str = "as in the training data"
+    region: Region | None = None
+    base: str | None = None  # a bundle that supplies whatever the runs lack
+    fit_intervals: int | None = None
+
+
+class _Exported(NamedTuple):
+    trained: Trained
+    entry: Entry
+    cost: float  # in operations a second of audio
+
+
+def _export_all(trained: Sequence[Trained], folder: Path) -> dict[str, list[_Exported]]:
+    """By role. Networks that share a name are numbered. Only one speech detector is kept."""
+    by_role: dict[str, list[_Exported]] = {"species": [], "gate": [], "speech": []}
+    times_seen: Counter[str] = Counter()
+    for each in trained:
+        name = each.member.name
+        role = each.member.role
+        times_seen[name] += 1
+        if role == "speech" and by_role["speech"]:
+            continue
+        if times_seen[name] > 1:
+            name = f"{name}-{times_seen[name]}"
+        entry, cost = export_entry(each, name, folder)
+        by_role[role].append(_Exported(each, entry, cost))
+    return by_role
+
+
+def _species_fields(members: Sequence[_Exported], options: Options) -> Fields:
+    """The fields that come with the members that name species."""
+    cheapest_first = sorted(members, key=lambda member: member.cost)
+    labels, entries = combined(
+        [(member.entry, member.trained.run.plan.labels) for member in cheapest_first]
+    )
+    return {
+        "labels": labels,
+        "members": entries,
+        "exits": (Exit(),) * len(entries),
+        "region": options.region or region_of([member.trained.run for member in members]),
+        "taxonomy": options.taxonomy,
+        "licence": options.licence,
+        "credits": ("The recordists in CREDITS.csv",),
+    }
+
+
+def _completed_from(base: Bundle, fields: Fields, folder: Path) -> Manifest:
+    """Take from `base` what `fields` lack, and copy its graphs and credits into `folder`."""
+    if "members" in fields:
+        inherited = {"gates": base.manifest.gates, "speech": base.manifest.speech}
+    else:
+        inherited = dict(base.manifest)
+    manifest = Manifest.model_validate(inherited | fields)
+    for graph in (*manifest.entries, manifest.range_model):
+        if graph and not (folder / graph.file).exists():
+            copy_graph(graph, base.folder, folder)
+    if (base.folder / CREDITS).exists():
+        shutil.copyfile(base.folder / CREDITS, folder / f"CREDITS-{slug(base.manifest.name)}.csv")
+    return manifest
+
+
+def assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Manifest:
+    """Without a member that names species, the base bundle is by default the starter."""
+    exported = _export_all(trained, folder)
+    fields: Fields = {"name": options.name}
+    if exported["gate"]:
+        fields["gates"] = tuple(gate.entry for gate in exported["gate"])
+    if exported["speech"]:
+        fields["speech"] = exported["speech"][0].entry
+    if exported["species"]:
+        fields |= _species_fields(exported["species"], options)
+    if exported["species"] and not options.base:
+        return Manifest.model_validate(fields)
+    base = Bundle.load(find_bundle(options.base or "starter"))
+    return _completed_from(base, fields, folder)

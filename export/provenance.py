@@ -1,0 +1,43 @@
+"""What a bundle says about its training recordings: where they were made, and by whom."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from monitor.formats.cells import write_csv
+from monitor.models.bundle import Region
+from train.run import Run
+
+FEWEST_PLACES = 20
+OUTLYING_PERCENT = 2  # of the places, ignored at each edge of a region
+MARGIN_DEGREES = 8
+
+
+def region_of(runs: Sequence[Run]) -> Region | None:
+    """A generous box round the places where the named species were recorded, if enough are known."""
+    places = [
+        (row.place.latitude, row.place.longitude)
+        for run in runs
+        for row, column in zip(run.plan.recordings, run.columns, strict=True)
+        if row.place and column >= 0
+    ]
+    if len(places) < FEWEST_PLACES:
+        return None
+    low, high = np.percentile(places, [OUTLYING_PERCENT, 100 - OUTLYING_PERCENT], axis=0).round()
+    south, west = np.maximum(low - MARGIN_DEGREES, [-90, -180])
+    north, east = np.minimum(high + MARGIN_DEGREES, [90, 180])
+    name = f"latitudes {south:g} to {north:g}, longitudes {west:g} to {east:g}"
+    return Region(name=name, south=south, west=west, north=north, east=east)
+
+
+def write_credits(runs: Sequence[Run], path: Path) -> None:
+    """A table of the training recordings. A site's own audio is not listed."""
+    rows = {
+        (row.path.stem, row.species, row.recordist, row.licence)
+        for run in runs
+        for row in run.plan.recordings
+        if row.kind != "site"
+    }
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, [("recording", "species", "recordist", "licence"), *sorted(rows)])

@@ -1,0 +1,62 @@
+"""One evaluation: the pipeline against annotations, with BirdNET's results beside it if given."""
+
+import logging
+
+from monitor.evaluation.annotations import Annotations
+from monitor.evaluation.external_results import all_labels, as_predictions
+from monitor.evaluation.ground_truth import GroundTruth
+from monitor.evaluation.metrics import Metrics
+from monitor.evaluation.predicting import predict_with_reference
+from monitor.evaluation.results import Result, early_exit_costs, summarise
+from monitor.pipeline.analyser import Analyser
+from monitor.replay.job import Replay
+
+log = logging.getLogger(__name__)
+
+
+class Evaluation:
+    """Making one analyses the recordings. Each species' threshold aims at `target_precision`."""
+
+    def __init__(
+        self,
+        analyser: Analyser,
+        annotations: Annotations,
+        codes: dict[str, str],
+        target_precision: float,
+    ) -> None:
+        manifest = analyser.manifest
+        ground_truth = GroundTruth(annotations, manifest.labels, codes)
+        for name in ground_truth.unknown:
+            if hint := ground_truth.names.hint(name):
+                log.warning("the model does not know the annotated %r%s", name, hint)
+        job = Replay(analyser, annotations.file_names)
+        predictions, exhaustive = predict_with_reference(job, ground_truth)
+
+        self._codes = codes
+        self._target_precision = target_precision
+        self.metrics = Metrics(predictions)
+        self.birdnet_metrics: Metrics | None = None
+        min_confidence = analyser.species_filter.min_confidence
+        member_names = [member.name for member in manifest.members]
+        self.result: Result = {
+            "model": manifest.name,
+            "min_confidence": min_confidence,
+            "target_precision": target_precision,
+            **summarise(self.metrics, target_precision, min_confidence),
+            "shortcuts": early_exit_costs(self.metrics, Metrics(exhaustive), member_names),
+            "failed": job.failures,
+        }
+
+    def add_birdnet(self, results: Annotations, min_confidence: float) -> None:
+        """Score BirdNET's results on the same intervals: on the model's species, and on all."""
+        intervals = self.metrics.predictions.intervals
+        same_species = self.metrics.predictions.ground_truth
+        labels = all_labels(results, same_species)
+        all_species = GroundTruth(same_species.annotations, labels, self._codes)
+
+        on_same = Metrics(as_predictions(results, intervals, same_species, min_confidence))
+        on_all = Metrics(as_predictions(results, intervals, all_species, min_confidence))
+        precision = self._target_precision
+        self.birdnet_metrics = on_same
+        self.result["birdnet"] = summarise(on_same, precision, min_confidence)
+        self.result["birdnet_all_species"] = summarise(on_all, precision, min_confidence)
