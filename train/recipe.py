@@ -22,20 +22,41 @@ SHIPPED = Path(__file__).parent / "recipes"
 
 
 class MemberRecipe(Config):
+    """One network of a recipe, and how it is trained."""
+
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]*$")
+    """Its name in the run and in the bundle: lower-case letters, digits and hyphens."""
     role: Literal["species", "gate", "speech"] = "species"
-    fold: int = Field(default=0, ge=0)  # held out for validation
-    starts_from: str | None = None  # an earlier member, whose trained weights it begins with
-    draft: bool = False  # only for later members to start or learn from, so not exported
+    """What it learns: to name `species`, to tell whether any bird is present (`gate`), or to detect
+    `speech`.
+    """
+    fold: int = Field(default=0, ge=0)
+    """The fold that it never trains on, and is validated on. Folds are counted from 0."""
+    starts_from: str | None = None
+    """An earlier member whose trained weights it begins with. The two must have the same role, fold
+    and backbone.
+    """
+    draft: bool = False
+    """Whether it is only there for later members to start or learn from. A draft is not exported.
+    """
     front_end: FrontEnd
+    """How a window of audio becomes the spectrogram that it reads."""
     scoring: Scoring = Scoring()
+    """How the exported network is applied to audio."""
     network: Network
+    """Its architecture."""
     mixing: Mixing = Mixing()
+    """How the waveforms of its examples are put together."""
     distance: Distance = Distance()
+    """How birds are made to sound far away."""
     warping: Warping = Warping()
+    """How the spectrograms of its examples are augmented."""
     blending: Blending = Blending()
+    """How those spectrograms are blended with each other and with a site's."""
     teaching: Teaching = Teaching()
+    """Which earlier members it learns from."""
     optimiser: Optimiser = Optimiser()
+    """Its optimiser, loss and schedule."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -74,11 +95,24 @@ class MemberRecipe(Config):
 
 
 class Recipe(Config):
+    """The networks to train, and how the data is divided among them."""
+
     seed: int = Field(default=1, ge=0)
+    """The seed of the first weights and of every random choice in training."""
     folds: int = Field(default=8, ge=2)
+    """The number of folds into which the recordings are divided. Each member holds one out for
+    validation.
+    """
     grouping: Grouping = "recordist"
-    min_recordings: int = Field(default=5, ge=1)  # a rarer species counts among the other birds
+    """What is never split between folds: a `recordist`'s recordings, or those of an `individual`
+    (one species, recorded by one person on one day).
+    """
+    min_recordings: int = Field(default=5, ge=1)
+    """Without `--species-list`, a species needs this many recordings to be named. A rarer one
+    counts among the other birds.
+    """
     members: tuple[MemberRecipe, ...] = Field(min_length=1)
+    """The networks, in the order in which they are trained."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

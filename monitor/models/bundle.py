@@ -35,9 +35,17 @@ class Scoring(Config):
     """How a network's windows are laid over the audio, and how their scores are pooled."""
 
     hop_s: float = Field(default=5.0, gt=0)
+    """The seconds from the start of one window to the start of the next."""
     channels: Literal["mixed", "each"] = "mixed"
+    """Whether the channels of a recording are `mixed` into one, or `each` is scored on its own."""
     activation: Literal["sigmoid", "softmax", "none"] = "sigmoid"
+    """What turns the network's outputs into scores. Export sets it for a trained network, so a
+    recipe need not.
+    """
     pooling: Literal["mean", "mean_square", "max"] = "mean"
+    """How the scores of an interval's windows become one: by their mean, the mean of their squares,
+    or their maximum.
+    """
 
 
 class Entry(Graph):

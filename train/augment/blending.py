@@ -9,9 +9,20 @@ from monitor.models.frontend import PEAKS, FrontEnd
 
 
 class Blending(Config):
-    blocks: float = Field(default=0.0, ge=0, le=1)  # share of examples blended with another
-    site: float = Field(default=0.0, ge=0, le=1)  # share of positives blended with the site
-    site_quiet: float = Field(default=0.0, ge=0, le=1)  # share of negatives, with its quiet parts
+    """Blending an example's spectrogram with another one, which keeps the greater energy in each
+    band.
+    """
+
+    blocks: float = Field(default=0.0, ge=0, le=1)
+    """Blocks mixing: the share of examples that are blended with another example of the batch, and
+    take on its labels too.
+    """
+    site: float = Field(default=0.0, ge=0, le=1)
+    """Test mixing: the share of examples with a bird that are blended with audio from `--site`."""
+    site_quiet: float = Field(default=0.0, ge=0, le=1)
+    """The share of examples without a bird that are blended with the quiet parts of the audio from
+    `--site`.
+    """
 
 
 def blend(first: Tensor, second: Tensor, spec: FrontEnd) -> Tensor:

@@ -12,10 +12,16 @@ PATHS = 128
 
 
 class Distance(Config):
+    """Making close recordings sound far away, with an echo and duller treble."""
+
     probability: float = Field(default=0.0, ge=0, le=1)
-    decay_s: tuple[float, float] = (0.2, 1.2)  # for the echo to fall by 60 dB
-    echo_db: tuple[float, float] = (-15.0, 5.0)  # its energy against the direct sound's
+    """The share of examples whose birds are made distant. Background noise is left as it is."""
+    decay_s: tuple[float, float] = (0.2, 1.2)
+    """The range of reverberation times: the seconds that the echo takes to fall by 60 dB."""
+    echo_db: tuple[float, float] = (-15.0, 5.0)
+    """The range of the echo's energy, relative to the direct sound's."""
     loss_db_per_khz: tuple[float, float] = (0.0, 2.5)
+    """The range of air absorption: how many decibels are lost for each kilohertz of frequency."""
 
 
 class Propagation:

@@ -18,10 +18,20 @@ MOST_ELEMENTS = 32  # the largest in a chunk
 
 
 class Reconstruction(Config):
+    """Rebuilding a chunk from its sound elements, such as single notes, without the noise between
+    them.
+    """
+
     probability: float = Field(default=0.0, ge=0, le=1)
+    """The share of foreground birds that are rebuilt. It applies to the parts `original` and
+    `low_quality`, at their own speed.
+    """
     offset_s: float = Field(default=0.05, ge=0)
+    """Each element is moved earlier or later by up to this many seconds."""
     stretch: float = Field(default=0.03, ge=0, le=0.25)
+    """Each element is played faster or slower by up to this share, which changes its pitch too."""
     dropout: float = Field(default=0.1, ge=0, lt=1)
+    """The chance that an element is left out. The largest is always kept."""
 
 
 @dataclass

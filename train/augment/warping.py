@@ -22,24 +22,50 @@ REACH, STEPS = 3, 256  # of the table of kernels: its extent in pixels, and entr
 
 
 class Piecewise(Config):
+    """Cutting one axis of a spectrogram into pieces, and stretching each by a factor of its own."""
+
     probability: float = Field(default=0.0, ge=0, le=1)
+    """The share of examples that are stretched piecewise."""
     factor: tuple[float, float] = (0.9, 1.1)
-    piece: tuple[int, int] = (10, 100)  # pixels
+    """The range of each piece's stretch. The whole is then resized to fit."""
+    piece: tuple[int, int] = (10, 100)
+    """The range of a piece's size, in frames or bands."""
 
 
 class Warping(Config):
+    """Augmentations of an example's spectrogram."""
+
     filter: Filter = "lanczos"
+    """The interpolation filter with which a spectrogram is stretched and resized."""
     other_filter_probability: float = Field(default=0.0, ge=0, le=1)
-    cut_bands: tuple[int, int] = (0, 0)  # up to this many from the bottom and from the top
+    """The share of examples that use one of the other filters, chosen at random."""
+    cut_bands: tuple[int, int] = (0, 0)
+    """Up to this many bands are cut from the bottom and from the top. The rest are resized to fit.
+    """
     time_pieces: Piecewise = Piecewise()
+    """Piecewise time stretch."""
     band_pieces: Piecewise = Piecewise()
-    pitch: float = Field(default=0.0, ge=0, lt=1)  # frequencies are multiplied by 1 ± this
-    shift: float = Field(default=0.0, ge=0)  # of all bands, as a share of the height
-    stretch: float = Field(default=0.0, ge=0, lt=1)  # of time
-    mask: float = Field(default=0.0, ge=0, lt=1)  # up to this share of the height is hidden
+    """Piecewise frequency stretch."""
+    pitch: float = Field(default=0.0, ge=0, lt=1)
+    """Pitch shift: all frequencies are multiplied by a factor that is within this much of 1."""
+    shift: float = Field(default=0.0, ge=0)
+    """Frequency shift: all bands move up or down by up to this share of the height."""
+    stretch: float = Field(default=0.0, ge=0, lt=1)
+    """Time stretch: the whole example is made longer or shorter by up to this share."""
+    mask: float = Field(default=0.0, ge=0, lt=1)
+    """Frequency mask: one run of bands is hidden, up to this share of the height."""
     brightness: float = Field(default=0.0, ge=0)
+    """Brightness jitter: the levels above the floor are multiplied by a factor that is within this
+    much of 1.
+    """
     contrast: float = Field(default=0.0, ge=0)
-    narrow_probability: float = Field(default=0.0, ge=0, le=1)  # the top is lost, as at a low rate
+    """Contrast jitter: the differences from the mean level are multiplied by a factor that is
+    within this much of 1.
+    """
+    narrow_probability: float = Field(default=0.0, ge=0, le=1)
+    """Band limiting: the share of examples that lose up to the top fifth of their bands, as audio
+    at a low sample rate does.
+    """
 
 
 @cache

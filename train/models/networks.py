@@ -19,17 +19,40 @@ AUXILIARY_CHANNELS = 768
 
 
 class Network(Config):
+    """A network's architecture."""
+
     kind: Literal["backbone", "cbrnn", "fazekas"] = "backbone"
-    name: str = "inception_v3.tv_in1k"  # a timm model
+    """`backbone` is an image network from timm, `cbrnn` is Adavanne's small convolutional recurrent
+    network, and `fazekas` is that paper's convolutional network.
+    """
+    name: str = "inception_v3.tv_in1k"
+    """The backbone's name in timm."""
     pretrained: bool = True
-    frozen_layers: int = Field(default=0, ge=0)  # leading layers that keep their ImageNet weights
-    pooling: Literal["mean", "mean+peak"] = "mean+peak"  # over time, before a backbone's head
-    auxiliary_weight: float = Field(default=0.0, ge=0)  # of InceptionV3's auxiliary classifier
-    filters: int = Field(default=8, gt=0)  # in the first layer of the other kinds
+    """Whether a backbone begins with its published weights, which are downloaded from
+    huggingface.co.
+    """
+    frozen_layers: int = Field(default=0, ge=0)
+    """How many of a backbone's first layers keep the weights that they began with."""
+    pooling: Literal["mean", "mean+peak"] = "mean+peak"
+    """How a backbone's features are pooled over time: by their mean, or by the average of their
+    mean and their maximum.
+    """
+    auxiliary_weight: float = Field(default=0.0, ge=0)
+    """The weight in the loss of InceptionV3's auxiliary classifier, which needs an input of at
+    least 299 x 299. At 0 there is none.
+    """
+    filters: int = Field(default=8, gt=0)
+    """The number of filters in the first layer of a `cbrnn` or a `fazekas` network."""
     dropout: float = Field(default=0.2, ge=0, lt=1)
-    stochastic_depth: float | None = Field(default=None, gt=0, lt=1)  # for a residual backbone
-    reads_context: bool = False  # place and time, for `fazekas`
+    """The dropout rate before the last layers."""
+    stochastic_depth: float | None = Field(default=None, gt=0, lt=1)
+    """For a residual backbone, the chance that its deepest block is skipped in a training step.
+    Earlier blocks are skipped less often.
+    """
+    reads_context: bool = False
+    """Whether a `fazekas` network also reads the place, the elevation and the part of the day."""
     context_dropout: float = Field(default=0.3, ge=0, le=1)
+    """The chance that each of those three is hidden from a training example."""
 
 
 def _image(spectrograms: Tensor) -> Tensor:
