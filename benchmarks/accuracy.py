@@ -19,7 +19,7 @@ from monitor.models.labels import canonical
 from monitor.models.model import Model
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
-from monitor.station.clips import SpeechCheck
+from monitor.station.speech import SpeechCheck
 from tests.support import BIRDNET, CORPUS, SONGPOST, corpus_rows, write
 
 app = typer.Typer()

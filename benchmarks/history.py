@@ -10,7 +10,9 @@ import typer
 
 from benchmarks.soak import scene
 from monitor.models.bundle import STARTER, Bundle
-from monitor.store import history
+from monitor.store import counts, effort, ingest
+from monitor.store import species as stored_species
+from monitor.store import stations as stored_stations
 from monitor.store.database import Store, reader
 from tests.support import SONGPOST, Listener, Mosquitto, Process, free_port, request, until
 from tests.toys import report, summary
@@ -27,11 +29,15 @@ def fill(folder: Path, detections: int = 5_000_000, stations: int = 20):
     with Store(folder) as store, store.transaction() as db:
         db.execute("PRAGMA cache_size = -2000000")
         species = np.array(
-            [history.species_id(db, label.scientific_name, label.common_name) for label in labels]
+            [
+                stored_species.find_or_add(db, label.scientific_name, label.common_name)
+                for label in labels
+            ]
         )
         for number in range(stations):
-            history.set_zone(db, f"station-{number}", ZoneInfo("Europe/Paris"))
-            own, count = history.station_row(db, f"station-{number}"), detections // stations
+            ingest.set_zone(db, f"station-{number}", ZoneInfo("Europe/Paris"))
+            own = stored_stations.find_or_add(db, f"station-{number}")
+            count = detections // stations
             times_s = np.sort(
                 YEAR_S + rng.integers(365, size=count) * DAY_S + rng.gamma(3, 9000, count).round()
             )
@@ -55,7 +61,8 @@ def fill(folder: Path, detections: int = 5_000_000, stations: int = 20):
                 f"INSERT INTO summaries VALUES (NULL, '{number}-' || ?1, {own.id}, 'mic', ?1, 900, 600, 300, 0, 0, 0)",
                 ((at,) for at in range(YEAR_S, YEAR_S + 365 * DAY_S, 900)),
             )
-            history.recount(db, own)
+            counts.recount(db, own)
+            effort.recount(db, own)
 
 
 @app.command()

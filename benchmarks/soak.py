@@ -18,12 +18,12 @@ import typer
 from benchmarks.support import RATE_HZ, looped, memory_mb, sound
 from monitor.audio.decode import Block
 from monitor.audio.feeds import Feed
+from monitor.cli.assembly import assembled
 from monitor.messages import unix_time
-from monitor.mqtt.connection import Broker
+from monitor.mqtt.broker import Broker
 from monitor.mqtt.publisher import Publisher
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
-from monitor.station.daemon import assembled
 from monitor.station.folder import FINAL_S
 from monitor.station.live import LiveSource
 from monitor.store.database import Store, reader
@@ -120,10 +120,10 @@ def week(days: float = 7):
         ) as running:
             running.run()
             totals = {
-                kind: round(seconds) for kind, seconds in running.channels[0].effort.totals.items()
+                kind: round(seconds) for kind, seconds in running.tracked[0].effort.totals.items()
             }
             print(
-                f"{days:g} days in {time.monotonic() - began_s:.0f} s: {totals}, {running.channels[0].detections} detections, backlog {running.outbox.backlog}"
+                f"{days:g} days in {time.monotonic() - began_s:.0f} s: {totals}, {running.tracked[0].detections} detections, backlog {running.outbox.backlog}"
             )
         values = list(readings.values())
         print(

@@ -8,13 +8,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from monitor import topics
+
 SLUG = r"^[^/+#\s\x00-\x1f]{1,64}$"
 
 
 def utc_text(time_s: float) -> str:
-    return (
-        datetime.fromtimestamp(round(time_s, 3), UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
-    )
+    """Such as `2027-05-01T04:32:05.000Z`."""
+    moment = datetime.fromtimestamp(round(time_s, 3), UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def unix_time(text: str) -> float:
@@ -43,7 +45,7 @@ class Part(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True, serialize_by_alias=True)
 
 
-class Message(Part):
+class Versioned(Part):
     version: Literal[1] = Field(default=1, alias="schema")
 
 
@@ -53,7 +55,7 @@ class Detection(Part):
     confidence: Share
 
 
-class Report(Message):
+class Report(Versioned):
     """One interval of one source."""
 
     id: Name
@@ -73,10 +75,14 @@ class Report(Message):
 
     @property
     def topic(self) -> str:
-        return f"songpost/{self.station}/{self.source}/detections"
+        return topics.of_source(self.station, self.source, "detections")
+
+    def start_or_now(self) -> datetime:
+        """For showing a report of a file whose time is unknown."""
+        return datetime.fromisoformat(self.start) if self.start else datetime.now(UTC)
 
 
-class Summary(Message):
+class Summary(Versioned):
     """A minute of one source. Analysed, gated and lost add up to the duration."""
 
     id: Name
@@ -93,10 +99,10 @@ class Summary(Message):
 
     @property
     def topic(self) -> str:
-        return f"songpost/{self.station}/{self.source}/summary"
+        return topics.of_source(self.station, self.source, "summary")
 
 
-class Sighting(Message):
+class Sighting(Versioned):
     """A species that is new to a station, or new this year."""
 
     id: Name
@@ -110,7 +116,7 @@ class Sighting(Message):
 
     @property
     def topic(self) -> str:
-        return f"songpost/{self.station}/{self.source}/sighting"
+        return topics.of_source(self.station, self.source, "sighting")
 
 
 class SourceHealth(Part):
@@ -131,7 +137,7 @@ class GateHealth(Part):
     widened: bool
 
 
-class Health(Message):
+class Health(Versioned):
     """The state of a station. `problems` is empty when all is well."""
 
     station: Slug

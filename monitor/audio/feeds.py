@@ -1,4 +1,8 @@
-"""Live audio: a microphone, a network stream, or a file at its own pace."""
+"""Feeds of live audio: a microphone, a network stream, or a file at its own pace.
+
+A feed only gives blocks of samples. `monitor.station.live` makes a station's source of one, by
+timing its audio and by reopening it when it fails.
+"""
 
 import json
 import os
@@ -42,20 +46,37 @@ class Feed:
     def abort(self) -> None:
         """From another thread: make `blocks` give up, where it cannot time out by itself."""
 
+    @contextmanager
+    def aborted_after(self, patience_s: float) -> Iterator[None]:
+        timer = threading.Timer(patience_s, self.abort)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if process.returncode is not None:
+        return
     with suppress(OSError):
-        if process.returncode is None:
-            os.killpg(process.pid, signal.SIGKILL) if sys.platform != "win32" else process.kill()
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 class Microphone(Feed):
+    """Read through a child process, which runs `portaudio`. An empty name is the default device."""
+
     def __init__(self, name: str, channels: int) -> None:
-        self._arguments, self._channels = [name, str(channels)], channels
+        self._name = name
+        self._channels = channels
         self._process: subprocess.Popen[bytes] | None = None
 
     @contextmanager
     def _started(self, arguments: list[str]) -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
+        """The child's first line, which is JSON, and the pipe that holds the rest."""
         # A new process also sees devices that were plugged in since the last one started.
         process = self._process = subprocess.Popen(
             [sys.executable, "-P", portaudio.__file__, *arguments],
@@ -79,28 +100,29 @@ class Microphone(Feed):
 
     def devices(self) -> list[str] | None:
         """None if the sound system does not answer."""
-        timer = threading.Timer(STALL_S, self.abort)
-        timer.start()
-        try:
-            with self._started([]) as (header, _):
-                return list(header["devices"]) if header else None
-        finally:
-            timer.cancel()
+        with self.aborted_after(STALL_S), self._started([]) as (header, _):
+            return list(header["devices"]) if header else None
 
     def blocks(self) -> Iterator[Block]:
-        with self._started(self._arguments) as (header, pipe):
+        with self._started([self._name, str(self._channels)]) as (header, pipe):
             if not header:
                 raise SongpostError("the sound system does not answer; restart it")
-            size = round(portaudio.BLOCK_S * header["rate_hz"]) * self._channels * 4
-            while len(data := pipe.read(size)) == size:
-                yield Block(
-                    np.frombuffer(data, np.float32).reshape(-1, self._channels), header["rate_hz"]
-                )
+            rate_hz = header["rate_hz"]
+            frames = round(portaudio.BLOCK_S * rate_hz)
+            size_bytes = frames * self._channels * np.dtype(np.float32).itemsize
+            while len(data := pipe.read(size_bytes)) == size_bytes:
+                samples = np.frombuffer(data, np.float32).reshape(frames, self._channels)
+                yield Block(samples, rate_hz)
         raise SongpostError("the microphone stopped sending audio, or dropped some")
 
     def abort(self) -> None:
         if self._process:
             _kill(self._process)
+
+
+def list_microphones() -> list[str] | None:
+    """Their names, or None if the sound system does not answer."""
+    return Microphone("", 1).devices()
 
 
 class Stream(Feed):

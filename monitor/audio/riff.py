@@ -16,6 +16,10 @@ class Riff:
     overstated: bool = False  # the file ends before it
     notes: dict[bytes, bytes] = field(default_factory=dict)
 
+    @property
+    def is_length_right(self) -> bool:
+        return not (self.understated or self.overstated)
+
 
 def read_riff(path: Path) -> Riff | None:
     """None if this is no WAV file."""

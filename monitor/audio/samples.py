@@ -41,3 +41,12 @@ def high_pass(samples: Floats, rate_hz: int, corner_hz: float) -> Floats:
 def padded(wave: Floats, size: int) -> Floats:
     """(samples,) cut to `size`, or followed by silence up to it."""
     return wave[:size] if wave.size >= size else np.pad(wave, (0, size - wave.size))
+
+
+def level_dbfs(samples: Floats) -> float:
+    """The RMS level of the loudest channel of (frames, channels), with no offset. -120 is none."""
+    level = 0.0
+    if samples.size:
+        finite = np.nan_to_num(samples, posinf=0, neginf=0).clip(-8, 8)
+        level = float(finite.std(axis=0).max())
+    return round(20 * float(np.log10(max(level, 1e-6))), 1)

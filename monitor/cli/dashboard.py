@@ -1,11 +1,10 @@
 """`songpost dashboard`"""
 
-import signal
-
 from typer import Context
 
 from monitor.cli import options
 from monitor.common.logs import start_logging
+from monitor.common.processes import on_stop_signal
 
 
 def dashboard(
@@ -17,16 +16,15 @@ def dashboard(
     config: options.ConfigOption = None,
 ) -> None:
     """Subscribe to a fleet's topics, store them, and serve the dashboard."""
-    from monitor.dashboard.fleet import Subscriber
     from monitor.dashboard.server import serve
-    from monitor.mqtt.connection import Broker
+    from monitor.mqtt.broker import Broker
+    from monitor.mqtt.subscriber import Subscriber
     from monitor.store.database import Store
 
     settings = options.settings_of(context)
     start_logging(as_json=settings.log_format == "json")
     with Store(settings.data_folder("fleet")) as store:
         subscriber = Subscriber(store, Broker.of(settings.mqtt))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: setattr(subscriber, "is_stopping", True))
+        on_stop_signal(subscriber.request_stop)
         serve(settings.dashboard.model_copy(update={"enabled": True}), store)
         subscriber.run()

@@ -10,35 +10,47 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
+from monitor import topics
 from monitor.cli import options
 from monitor.common.errors import SongpostError
 from monitor.formats.tables import readable_lines
 from monitor.messages import Report
+from monitor.settings import MQTT_PORTS, MqttSettings
 
 if TYPE_CHECKING:
+    from monitor.mqtt.broker import Broker
     from monitor.mqtt.connection import Connection
 
 log = logging.getLogger(__name__)
 
 STATION = "synthetic-demo"
+SOURCE = "synthetic"
 
 
-def _subscribe(connection: "Connection", heard: list[Report]) -> None:
+def _print_reports(connection: "Connection", heard: list[Report]) -> None:
     """Print what comes back from the broker, until the station says that it is offline."""
     with suppress(SongpostError):
         while True:
             connection.poll(0.5)
-            while connection.inbox:
-                message = connection.inbox.pop(0)
+            for message in connection.take_inbox():
                 if message.payload == b"offline" and not message.retain:
                     return
-                if message.topic.endswith("/detections"):
-                    heard.append(Report.model_validate_json(message.payload))
-                    print(
-                        *readable_lines(heard[-1], f"[synthetic] {message.topic}"),
-                        sep="\n",
-                        flush=True,
-                    )
+                if message.topic == topics.of_source(STATION, SOURCE, "detections"):
+                    report = Report.model_validate_json(message.payload)
+                    heard.append(report)
+                    for line in readable_lines(report, f"[synthetic] {message.topic}"):
+                        print(line, flush=True)
+
+
+def _private_broker() -> "Broker":
+    """A broker of the demo's own, so that no real subscriber is told of made-up birds."""
+    from monitor.mqtt.embedded import HOST, embedded_broker, is_listening
+
+    port = MQTT_PORTS["mqtt"]
+    if is_listening(port):
+        with socket.create_server((HOST, 0)) as spare:
+            port = spare.getsockname()[1]
+    return embedded_broker(MqttSettings.model_validate({"url": f"{HOST}:{port}"}))
 
 
 def demo(
@@ -49,10 +61,9 @@ def demo(
 ) -> None:
     """Play a synthetic dawn through the daemon, a broker and a subscriber."""
     from monitor.audio.synthetic import SyntheticDawn
-    from monitor.mqtt.connection import Broker
-    from monitor.mqtt.embedded import HOST, is_listening
-    from monitor.settings import MqttSettings
-    from monitor.station.daemon import assembled, embedded_broker
+    from monitor.cli.assembly import assembled
+    from monitor.mqtt.broker import Broker
+    from monitor.mqtt.connection import connect
     from monitor.station.live import LiveSource
 
     log.info(
@@ -60,24 +71,18 @@ def demo(
     )
     with tempfile.TemporaryDirectory() as folder:
         settings = options.settings_of(context, station=STATION, data_dir=Path(folder))
-        if mqtt:
-            broker = Broker.of(settings.mqtt)
-        else:  # a broker of its own, so that no real subscriber is told of made-up birds
-            with socket.create_server((HOST, 0)) as spare:
-                number = spare.getsockname()[1] if is_listening(1883) else 1883
-            broker = embedded_broker(MqttSettings.model_validate({"url": f"{HOST}:{number}"}))
-        connection = broker.connect("songpost-demo-subscriber")
-        connection.subscribe([f"songpost/{STATION}/#"])
+        broker = Broker.of(settings.mqtt) if mqtt else _private_broker()
+        connection = connect(broker, "songpost-demo-subscriber")
+        connection.subscribe([topics.of_station(STATION, "#")])
         heard: list[Report] = []
-        subscriber = threading.Thread(target=_subscribe, args=(connection, heard), daemon=True)
+        subscriber = threading.Thread(target=_print_reports, args=(connection, heard), daemon=True)
         subscriber.start()
+        dawn = SyntheticDawn(seconds)
         with assembled(
             settings,
-            lambda _, window_plan, clock, __: [
-                LiveSource("synthetic", SyntheticDawn(seconds), window_plan, clock)
-            ],
-            lambda _: None,
-            lambda _: broker,
+            make_sources=lambda _, plan, clock, __: [LiveSource(SOURCE, dawn, plan, clock)],
+            on_report=lambda _: None,  # they are printed as they come back from the broker
+            make_broker=lambda _: broker,
         ) as station:
             station.run()
         subscriber.join(3)

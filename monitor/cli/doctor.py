@@ -1,12 +1,21 @@
 """`songpost doctor`"""
 
 import sys
+from functools import partial
 
 from typer import Context
 
 from monitor.cli import options
 from monitor.common.errors import SongpostError
 from monitor.common.logs import redacted
+from monitor.settings import DashboardSettings
+
+
+def _dashboard(settings: DashboardSettings) -> str:
+    from monitor.dashboard.server import check_access
+
+    check_access(settings)
+    return f"{settings.host}:{settings.port}" if settings.enabled else "off"
 
 
 def doctor(
@@ -22,11 +31,15 @@ def doctor(
     """Check devices, models, GPU, broker, clock and disk."""
     from monitor.station.doctor import checks
 
+    settings = options.settings_of(context)
+    by_name = dict(checks(settings))
+    by_name["dashboard"] = partial(_dashboard, settings.dashboard)
     failed = False
-    for name, check in checks(options.settings_of(context)):
+    for name, check in by_name.items():
         try:
             line = f"ok       {name}: {check()}"
         except SongpostError as error:
-            line, failed = f"PROBLEM  {name}: {error}", True
+            line = f"PROBLEM  {name}: {error}"
+            failed = True
         print(redacted(line), flush=True)
     sys.exit(1 if failed else 0)

@@ -13,24 +13,51 @@ from monitor.cli import options
 from monitor.common.config import suggestion
 from monitor.common.errors import UsageError
 from monitor.formats.destination import opened
-from monitor.formats.summaries import By, check_summary_format
+from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import write_reports
 from monitor.messages import Report
-from monitor.store.database import open_reader
+from monitor.store import stations
+from monitor.store.database import Db, open_reader
 from monitor.store.records import Records
+from monitor.store.stations import StationRow
 
 log = logging.getLogger(__name__)
 
 
 def _time_s(text: str, zone: tzinfo, *, is_end: bool) -> float:
+    """A date alone means the day's beginning, or with `is_end` its end."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise UsageError(
             f"write {text!r} as a date such as 2027-05-01, or 2027-05-01T04:30"
         ) from None
-    moment += timedelta(days=is_end and len(text) <= len("2027-05-01"))
+    is_date_alone = len(text) <= len("2027-05-01")
+    if is_end and is_date_alone:
+        moment += timedelta(days=1)
     return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+
+
+def _chosen_stations(db: Db, name: str | None, *, replay: bool) -> list[StationRow]:
+    """The station of that name, or with none, all."""
+    every = stations.every(db, replay=replay)
+    if name is None:
+        return every
+    chosen = [station for station in every if station.name == name]
+    if not chosen:
+        hint = suggestion(name, [station.name for station in every], 0)
+        raise UsageError(f"the store has no station {name!r}{hint}")
+    return chosen
+
+
+def _totals(found: Records) -> Totals:
+    totals = Totals(found.zone)
+    for time_s, listened_s in found.effort():
+        totals.add_effort(time_s, listened_s)
+    for label, detections, best, first_s, last_s in found.counts():
+        times_s = [first_s, last_s]
+        totals.add_detections(label.scientific_name, label.common_name, detections, best, times_s)
+    return totals
 
 
 def records(
@@ -61,26 +88,12 @@ def records(
     settings = options.settings_of(context)
     check_summary_format(summary, form)
     with closing(open_reader(settings.data_folder())) as db:
-        stations = dict(
-            db.execute("SELECT id, name FROM stations WHERE replay = ?", (replays,)).fetchall()
-        )
-        if station and settings.station not in stations.values():
-            raise UsageError(
-                f"the store has no station {settings.station!r}{suggestion(station, stations.values(), 0)}"
-            )
-        found = Records(
-            db,
-            {
-                row: name
-                for row, name in stations.items()
-                if not station or name == settings.station
-            },
-        )
-        found = replace(
-            found,
-            since_s=_time_s(since, found.zone, is_end=False) if since else found.since_s,
-            until_s=_time_s(until, found.zone, is_end=True) if until else found.until_s,
-        )
+        name = settings.station if station else None
+        found = Records(db, _chosen_stations(db, name, replay=replays))
+        if since:
+            found = replace(found, since_s=_time_s(since, found.zone, is_end=False))
+        if until:
+            found = replace(found, until_s=_time_s(until, found.zone, is_end=True))
         if form == "camtrap-dp":
             from monitor.formats.camtrap import write_package
 
@@ -89,10 +102,9 @@ def records(
             return
         with opened(output) as out:
             if summary:
-                found.totals().write(summary, form, out)
+                _totals(found).write(summary, form, out)
             elif form == "jsonl":
                 out.writelines(f"{body}\n" for body in found.bodies())
             else:
-                write_reports(
-                    map(Report.model_validate_json, found.bodies()), form, out, history=True
-                )
+                reports = map(Report.model_validate_json, found.bodies())
+                write_reports(reports, form, out, history=True)

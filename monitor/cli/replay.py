@@ -93,11 +93,11 @@ def replay(
         from monitor.pipeline.analyser import Analyser
 
         analyser = aside.submit(lambda: Analyser(settings, bundle=bundle.result()).prepared())
-        from monitor.replay.job import plan_replay
+        from monitor.replay.planning import plan_replay
     job = plan_replay(analyser.result(), names, realtime=realtime, ray=ray)
     delivery = journal = None
     if mqtt:
-        from monitor.mqtt.connection import Broker
+        from monitor.mqtt.broker import Broker
         from monitor.mqtt.delivery import Delivery
 
         delivery = Delivery(Broker.of(settings.mqtt))
@@ -119,7 +119,7 @@ def replay(
                     else Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 )
                 reports = stack.enter_context(
-                    closing(delivery.passing(reports, folder, eager=realtime))
+                    closing(delivery.publishing(reports, folder, eager=realtime))
                 )
             if target and is_folder and not summary:
                 write_each(reports, form, target, names)

@@ -1,12 +1,23 @@
 """`songpost run`"""
 
 import sys
+from contextlib import suppress
+from datetime import tzinfo
 from functools import partial
 
 from typer import Context
 
 from monitor.cli import options
 from monitor.common.logs import start_logging
+from monitor.formats.tables import readable_lines
+from monitor.messages import Report
+
+
+def _print_report(report: Report, zone: tzinfo) -> None:
+    when = report.start_or_now().astimezone(zone)
+    for line in readable_lines(report, f"{when:%Y-%m-%d %H:%M:%S}  {report.source}"):
+        with suppress(OSError):  # a closed terminal or a full disk must not stop the listening
+            print(line, flush=True)
 
 
 @options.with_analysis_flags
@@ -20,15 +31,14 @@ def run(
     host: options.Host = None,
 ) -> None:
     """Listen, store and publish, until stopped."""
-    from monitor.station.daemon import assembled, print_report
-    from monitor.station.sources import build_sources, check_microphones
+    from monitor.cli.assembly import assembled
+    from monitor.station.source_specs import build_sources, check_microphones
 
     settings = options.settings_of(context)
     start_logging(as_json=settings.log_format == "json")
     check_microphones(settings)
-    with assembled(
-        settings, build_sources, partial(print_report, zone=settings.station_zone)
-    ) as running:
+    on_report = partial(_print_report, zone=settings.station_zone)
+    with assembled(settings, build_sources, on_report) as running:
         running.run()
-    sources_run = [each.source for each in running.channels]
-    sys.exit(any(each.state == "finished" and each.problem for each in sources_run))
+    has_failed = any(source.state == "finished" and source.problem for source in running.sources)
+    sys.exit(1 if has_failed else 0)

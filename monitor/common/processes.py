@@ -1,8 +1,11 @@
-"""Worker processes, and threads that cannot always be stopped."""
+"""Signals, worker processes, and threads that cannot always be stopped."""
 
 import os
 import signal
 import threading
+from collections.abc import Callable
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class StreamThread(threading.Thread):
@@ -14,6 +17,12 @@ class StreamThread(threading.Thread):
     @classmethod
     def is_any_alive(cls) -> bool:
         return any(isinstance(thread, cls) for thread in threading.enumerate())
+
+
+def on_stop_signal(stop: Callable[[], None]) -> None:
+    """Call `stop` on Ctrl-C or SIGTERM. It must take no lock, since it may interrupt the holder."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stop())
 
 
 def usable_cores() -> int:

@@ -1,1 +1,1 @@
-"""The dashboard: its pages, its JSON API, and the subscriber that feeds a fleet's."""
+"""The dashboard: its pages and its JSON API, over a station's store or a fleet's."""

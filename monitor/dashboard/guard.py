@@ -25,50 +25,61 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _given_password(headers: Headers) -> bytes:
+    """From HTTP's basic authentication, whatever the user's name."""
+    _, _, encoded = headers.get("authorization", "").partition(" ")
+    try:
+        login = base64.b64decode(encoded)
+    except ValueError:
+        return b""
+    return login.partition(b":")[2]
+
+
+def _body_refusal(headers: Headers) -> Response | None:
+    if not headers.get("content-type", "").startswith("application/json"):
+        return PlainTextResponse("Send application/json.", 415)
+    length = headers.get("content-length")
+    if length is None or int(length) > MAX_BODY_BYTES:
+        return PlainTextResponse("Send at most 1 MB, with a Content-Length.", 413)
+    return None
+
+
 class Guard:
+    """Wraps an app, and answers in its place any request that may not reach it."""
+
     def __init__(self, app: ASGIApp, password: str | None) -> None:
-        self._app, self._password = app, password
+        self._app = app
+        self._password = password.encode() if password else None
 
-    def _knows_password(self, headers: Headers) -> bool:
-        try:
-            given = base64.b64decode(headers.get("authorization", "").partition(" ")[2]).partition(
-                b":"
-            )[2]
-        except ValueError:
-            return False
-        return secrets.compare_digest(given, (self._password or "").encode())
-
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers = Headers(scope=scope)
+    def _site_refusal(self, scope: Scope, headers: Headers) -> Response | None:
+        """For a request that another site's page has made the browser send."""
         host = headers.get("host", "")
         try:
-            name, origin = (
-                urlsplit(f"//{host}").hostname or "",
-                urlsplit(headers.get("origin", f"//{host}")).netloc,
-            )
+            host_name = urlsplit(f"//{host}").hostname or ""
+            origin = urlsplit(headers.get("origin", f"//{host}")).netloc
         except ValueError:
             return PlainTextResponse("The Host or Origin is malformed.", 400)
-        # Another site can point a name of its own at this machine, but it cannot be called localhost.
-        if not self._password and not is_loopback(name):
+        # Another site can point a name of its own at this machine, but not `localhost`.
+        if not self._password and not is_loopback(host_name):
             return PlainTextResponse(
                 "Open the dashboard as localhost, or set dashboard.password.", 403
             )
         is_link = scope["path"] == "/" and scope["method"] == "GET" and "origin" not in headers
-        if not is_link and (
-            origin != host or headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
-        ):
+        fetch_site = headers.get("sec-fetch-site", "none")
+        is_same_site = origin == host and fetch_site in ("same-origin", "none")
+        if not is_link and not is_same_site:
             return PlainTextResponse("Other sites may not use this dashboard.", 403)
-        if self._password and not self._knows_password(headers):
-            return PlainTextResponse(
-                "A password is needed.",
-                401,
-                {"WWW-Authenticate": 'Basic realm="Songpost", charset="UTF-8"'},
-            )
+        return None
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        if refusal := self._site_refusal(scope, headers):
+            return refusal
+        if self._password and not secrets.compare_digest(_given_password(headers), self._password):
+            challenge = {"WWW-Authenticate": 'Basic realm="Songpost", charset="UTF-8"'}
+            return PlainTextResponse("A password is needed.", 401, challenge)
         if scope["method"] not in ("GET", "HEAD"):
-            if not headers.get("content-type", "").startswith("application/json"):
-                return PlainTextResponse("Send application/json.", 415)
-            if int(headers.get("content-length", MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
-                return PlainTextResponse("Send at most 1 MB, with a Content-Length.", 413)
+            return _body_refusal(headers)
         return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -77,4 +88,5 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive, send_guarded)
+        responder = self._refusal(scope) or self._app
+        await responder(scope, receive, send_guarded)

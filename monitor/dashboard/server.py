@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -30,46 +31,46 @@ MOST_CONNECTIONS = 200
 
 
 def check_access(settings: DashboardSettings) -> None:
-    if (
-        settings.enabled
-        and not is_loopback(settings.host)
-        and not settings.secret(PASSWORD_VARIABLE)
-    ):
+    """Refuse a dashboard that other machines could open without a password."""
+    is_exposed = settings.enabled and not is_loopback(settings.host)
+    if is_exposed and not settings.secret(PASSWORD_VARIABLE):
         raise UsageError(
             f"a dashboard on {settings.host} needs a password; set {PASSWORD_VARIABLE} or dashboard.password_file"
         )
 
 
-def _chart_library() -> Path:
+def _chart_library(_: Request) -> FileResponse:
     """Plotly's script, from its Python package, which is never imported."""
     package = find_spec("plotly")
     assert package and package.origin
-    return Path(package.origin).parent / "package_data" / "plotly.min.js"
+    path = Path(package.origin).parent / "package_data" / "plotly.min.js"
+    return FileResponse(path, headers={"Cache-Control": "max-age=86400"})
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise SongpostError(
+            f"cannot listen on {host}:{port} ({error.strerror}); choose another --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve(
     settings: DashboardSettings, store: Store, station: "Station | None" = None
 ) -> threading.Thread:
+    """Serve until the process ends. A fleet's dashboard has no `station`."""
     check_access(settings)
     routes = [
         *Api(store, station).routes(),
-        Route(
-            "/plotly.js",
-            lambda _: FileResponse(_chart_library(), headers={"Cache-Control": "max-age=86400"}),
-        ),
+        Route("/plotly.js", _chart_library),
         Mount("/", StaticFiles(directory=STATIC, html=True)),
     ]
     app = Guard(Starlette(routes=routes), settings.secret(PASSWORD_VARIABLE))
-    is_v6 = ":" in settings.host
-    try:
-        listener = socket.create_server(
-            (settings.host, settings.port), family=socket.AF_INET6 if is_v6 else socket.AF_INET
-        )
-    except OSError as error:
-        raise SongpostError(
-            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); choose another --port"
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener = _listen(settings.host, settings.port)
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -83,9 +84,6 @@ def serve(
         target=uvicorn.Server(config).run, args=([listener],), name="dashboard", daemon=True
     )
     thread.start()
-    log.info(
-        "the dashboard is at http://%s:%d/",
-        f"[{settings.host}]" if is_v6 else settings.host,
-        listener.getsockname()[1],
-    )
+    host = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
+    log.info("the dashboard is at http://%s:%d/", host, listener.getsockname()[1])
     return thread

@@ -1,24 +1,23 @@
 """What each page shows of one station's history. Days and hours are those of its zone."""
 
-import json
 import math
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from typing import Any
-from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
 from monitor.common.config import Config
-from monitor.common.place import Place
 from monitor.messages import utc_text
-from monitor.models.labels import canonical
-from monitor.station.health import sun_times
-from monitor.store.database import Db
+from monitor.station.sun import sun_times
+from monitor.store import counts, effort, facts, species, stations
+from monitor.store.database import Db, Row
+from monitor.store.detections import Detections
+from monitor.store.stations import StationRow
 
-Row = dict[str, Any]
 HOUR_S = 3600
-PAGE = 2000
+PAGE = 2000  # rows of a download that are read at once
+BEST_CLIPS = 6
+UNKNOWN_SPECIES = -1  # an id that matches no row
 
 
 class Query(Config):
@@ -39,78 +38,43 @@ class Query(Config):
     csv: str | None = None  # the list to download
 
 
+def _find_station(db: Db, name: str | None, replay: bool) -> StationRow:
+    """With no name, the first in the alphabet."""
+    if name:
+        station = stations.find(db, name, replay=replay)
+    else:
+        station = next(iter(stations.every(db, replay=replay)), None)
+    if station is None:
+        raise LookupError("no such station has been heard from")
+    return station
+
+
 class View:
+    """One request's view of the store. Each public method gives the content of one answer."""
+
     def __init__(self, db: Db, query: Query, default_station: str | None) -> None:
-        self.db, self.query = db, query
-        name = query.station or default_station
-        row = db.execute(
-            "SELECT * FROM stations WHERE (name = ?1 OR ?1 IS NULL) AND replay = ?2 ORDER BY name",
-            (name, query.replay),
-        ).fetchone()
-        if row is None:
-            raise LookupError("no such station has been heard from")
-        self.name, self.zone = row["name"], ZoneInfo(row["zone"])
-        self.today = datetime.now(self.zone).date()
-        species = db.execute(
-            "SELECT id FROM species WHERE scientific_name = ?", (canonical(query.species or ""),)
-        ).fetchone()
-        self.values = {
-            "station": row["id"],
-            "species": species[0] if species else -1,
-            "source": query.source,
-            "least": query.min_confidence,
-        }
-
-    def rows(self, sql: str, **more: object) -> list[Row]:
-        return [dict(row) for row in self.db.execute(sql, self.values | more)]
-
-    def _midnight_s(self, day: date, days_later: int = 0) -> float:
-        return datetime.combine(day + timedelta(days_later), time(), self.zone).timestamp()
-
-    @property
-    def _filters(self) -> str:
-        return (
-            "confidence >= :least"
-            + " AND source = :source" * bool(self.query.source)
-            + " AND counted = :species" * bool(self.query.species)
+        self.db = db
+        self.query = query
+        self.station = _find_station(db, query.station or default_station, query.replay)
+        self._today = datetime.now(self.station.zone).date()
+        self._year = query.year or self._today.year
+        self._species = None
+        if query.species:
+            self._species = species.find(db, query.species) or UNKNOWN_SPECIES
+        self.selected = Detections(
+            db, self.station, self._species, query.source, query.min_confidence
         )
 
-    def described(self, detections: str, order: str, **more: object) -> list[Row]:
-        """The detections that a query selects, with their names, ids and clips."""
-        rows = self.rows(
-            f"""SELECT r.id, d.time_s, d.source, s.scientific_name, s.common_name, d.confidence, d.verdict,
-                       m.scientific_name AS model_name, c.report IS NOT NULL AS clip, d.report, d.species
-                FROM ({detections}) d CROSS JOIN reports r ON r.seq = d.report JOIN species s ON s.id = coalesce(d.counted, d.species)
-                JOIN species m ON m.id = d.species LEFT JOIN clips c ON c.report = d.report ORDER BY {order}""",
-            **more,
-        )
-        for row in rows:
-            time_s = row.pop("time_s")
-            row |= {
-                "time": datetime.fromtimestamp(time_s, self.zone).isoformat(timespec="seconds"),
-                "clip": bool(row["clip"]),
-            }
-            row["cursor"] = f"{time_s:.6f}_{row.pop('report')}_{row.pop('species')}"
-        return rows
+    def _start_s(self, day: date) -> float:
+        return datetime.combine(day, time(), self.station.zone).timestamp()
+
+    def _end_s(self, day: date) -> float:
+        return self._start_s(day + timedelta(days=1))
 
     def _page(self, before: str | None, limit: int) -> list[Row]:
-        query = self.query
-        until_s = self._midnight_s(query.until, 1) - 1e-4 if query.until else math.inf
-        time_s, report, species = (
-            map(float, before.split("_")) if before else (until_s, math.inf, 0)
-        )
-        order = "d.time_s DESC, d.report DESC, d.species DESC"
-        return self.described(
-            f"""SELECT * FROM detections d {"INDEXED BY detections_by_species" * bool(query.species)}
-                WHERE station = :station AND {self._filters} AND time_s BETWEEN :since AND :time + 5e-7
-                AND (time_s < :time - 5e-7 OR (report, species) < (:report, :own)) ORDER BY {order} LIMIT :limit""",
-            order,
-            since=self._midnight_s(query.since) if query.since else -math.inf,
-            time=time_s,
-            report=report,
-            own=species,
-            limit=limit,
-        )
+        since_s = self._start_s(self.query.since) if self.query.since else -math.inf
+        until_s = self._end_s(self.query.until) if self.query.until else math.inf
+        return self.selected.newest(limit, since_s, until_s, before)
 
     def detections(self) -> Row:
         """The newest first."""
@@ -122,163 +86,112 @@ class View:
             before = page[-1]["cursor"]
             yield page
 
-    def _sun(self, day: date) -> Row:
-        facts = dict(
-            self.db.execute(
-                "SELECT * FROM facts WHERE name IN (?, ?)",
-                (f"place/{self.name}", f"sun/{self.name}/{day}"),
-            ).fetchall()
-        )
-        if place := facts.get(f"place/{self.name}"):
-            return sun_times(Place(*json.loads(place)), day, self.zone)
-        return dict(json.loads(facts.get(f"sun/{self.name}/{day}", "{}")))
+    def review_queue(self) -> Row:
+        return {"queue": self.selected.review_queue(self.query.limit)}
 
-    def day(self) -> Row:
-        """Species by hour. A day has 23 or 25 hours when the clocks change."""
-        day = self.query.day or self.today
-        begin_s, end_s = self._midnight_s(day), self._midnight_s(day, 1)
-        bounds, hour = (
-            {"begin": begin_s, "end": end_s},
-            f"CAST((time_s - :begin) / {HOUR_S} AS INTEGER)",
-        )
-        within = "station = :station AND time_s >= :begin AND time_s < :end"
+    def _sun(self, day: date) -> Row:
+        if place := facts.place(self.db, self.station.name):
+            return sun_times(place, day, self.station.zone)
+        return facts.sun_times(self.db, self.station.name, day)
+
+    def _hours_of(self, day: date, efforts: list[Row]) -> list[Row]:
+        """A day's hours, with no detections yet. It has 23 or 25 when the clocks change."""
         hours: list[Row] = [
             {
-                "start": utc_text(at_s),
-                "label": f"{datetime.fromtimestamp(at_s, self.zone):%H}",
+                "start": utc_text(start_s),
+                "label": f"{datetime.fromtimestamp(start_s, self.station.zone):%H}",
                 "listened_s": 0.0,
                 "detections": 0,
             }
-            for at_s in range(int(begin_s), int(end_s), HOUR_S)
+            for start_s in range(int(self._start_s(day)), int(self._end_s(day)), HOUR_S)
         ]
-        efforts = f"SELECT {hour} AS hour, source, sum(analysed_s + gated_s - dead_s) AS listened_s FROM summaries WHERE {within} GROUP BY 1, 2"
-        sources = set()
-        for row in self.rows(efforts, **bounds):
-            sources.add(row["source"])
+        for row in efforts:
             if self.query.source in (None, row["source"]):  # the station listened if any source did
-                hours[row["hour"]]["listened_s"] = max(
-                    hours[row["hour"]]["listened_s"], round(row["listened_s"], 1)
-                )
-        species: dict[int, Row] = {}
-        counts = f"""SELECT c.*, scientific_name, common_name FROM (
-            SELECT counted, {hour} AS hour, count(*) AS count, max(confidence) AS best FROM detections
-            WHERE {within} AND counted AND {self._filters} GROUP BY 1, 2) c JOIN species ON id = counted"""
-        for row in self.rows(counts, **bounds):
-            names = {key: row[key] for key in ("scientific_name", "common_name")}
-            own = species.setdefault(
-                row["counted"], {**names, "detections": 0, "best": 0, "by_hour": [0] * len(hours)}
-            )
-            own["by_hour"][row["hour"]] = row["count"]
-            own |= {
-                "detections": own["detections"] + row["count"],
-                "best": max(own["best"], row["best"]),
-            }
+                hour = hours[row["hour"]]
+                hour["listened_s"] = max(hour["listened_s"], round(row["listened_s"], 1))
+        return hours
+
+    def day(self) -> Row:
+        """Species by hour."""
+        day = self.query.day or self._today
+        begin_s = self._start_s(day)
+        end_s = self._end_s(day)
+        efforts = effort.by_elapsed_hour(self.db, self.station, begin_s, end_s)
+        hours = self._hours_of(day, efforts)
+        heard: dict[int, Row] = {}
+        for row in self.selected.by_elapsed_hour(begin_s, end_s):
+            species_id = row["species"]
+            if species_id not in heard:
+                heard[species_id] = {
+                    "scientific_name": row["scientific_name"],
+                    "common_name": row["common_name"],
+                    "detections": 0,
+                    "best": 0,
+                    "by_hour": [0] * len(hours),
+                    "is_new": not counts.was_heard_before(self.db, self.station, species_id, day),
+                }
+            bird = heard[species_id]
+            bird["detections"] += row["count"]
+            bird["best"] = max(bird["best"], row["best"])
+            bird["by_hour"][row["hour"]] = row["count"]
             hours[row["hour"]]["detections"] += row["count"]
-        for key, own in species.items():
-            own["is_new"] = not self.rows(
-                "SELECT 1 FROM days WHERE station = :station AND species = :own AND day < :day LIMIT 1",
-                own=key,
-                day=str(day),
-            )
-        ranked = sorted(species.values(), key=lambda own: -own["detections"])
         return {
             "day": str(day),
             "hours": hours,
-            "species": ranked,
-            "sources": sorted(sources),
+            "species": sorted(heard.values(), key=lambda bird: -bird["detections"]),
+            "sources": sorted({row["source"] for row in efforts}),
             **self._sun(day),
         }
 
-    def _year(self) -> tuple[int, dict[str, str], list[Row]]:
-        """The year, its first and last day, and its days with their effort and no detections yet."""
-        year = self.query.year or self.today.year
-        bounds = {"first": f"{year}-01-01", "last": f"{year}-12-31"}
-        effort = """SELECT day, round(sum(most_s), 1) FROM (SELECT day, max(listened_s) AS most_s FROM effort
-                    WHERE station = :station AND day BETWEEN :first AND :last GROUP BY day, hour) GROUP BY day"""
-        listened_s = dict(self.db.execute(effort, self.values | bounds).fetchall())
-        days = (
-            str(date.fromordinal(number))
-            for number in range(date(year, 1, 1).toordinal(), date(year + 1, 1, 1).toordinal())
-        )
-        return (
-            year,
-            bounds,
-            [
-                {"day": day, "listened_s": listened_s.get(day, 0), "detections": 0, "species": 0}
-                for day in days
-            ],
-        )
-
-    def _add_counts(self, days: list[Row], where: str, bounds: dict[str, str]) -> None:
-        counts = f"SELECT day, sum(count) AS detections, count(*) AS species FROM days WHERE station = :station AND {where} AND day BETWEEN :first AND :last GROUP BY day"
-        by_day = {row["day"]: row for row in self.rows(counts, **bounds)}
-        for row in days:
-            row |= by_day.get(row["day"], {})
+    def _days(self) -> list[Row]:
+        """Every day of the year, with its effort and its counts."""
+        listened_s = effort.by_day(self.db, self.station, self._year)
+        counted = {
+            row["day"]: row
+            for row in counts.by_day(self.db, self.station, self._year, self._species)
+        }
+        first = date(self._year, 1, 1).toordinal()
+        last = date(self._year, 12, 31).toordinal()
+        days = []
+        for ordinal in range(first, last + 1):
+            day = date.fromordinal(ordinal).isoformat()
+            empty = {
+                "day": day,
+                "listened_s": listened_s.get(day, 0),
+                "detections": 0,
+                "species": 0,
+            }
+            days.append(empty | counted.get(day, {}))
+        return days
 
     def season(self) -> Row:
-        year, bounds, days = self._year()
-        self._add_counts(days, "species = :species" if self.query.species else "true", bounds)
-        species = self.rows(
-            """SELECT scientific_name, common_name, y.detections, y.days, y.first, y.last,
-                      y.first = (SELECT min(day) FROM days WHERE station = :station AND species = y.species) AS is_new
-               FROM (SELECT species, sum(count) AS detections, count(*) AS days, min(day) AS first, max(day) AS last FROM days
-                     WHERE station = :station AND day BETWEEN :first AND :last GROUP BY species) y
-               JOIN species ON id = y.species ORDER BY y.first, y.detections DESC""",
-            **bounds,
-        )
-        return {"year": year, "days": days, "species": species}
-
-    def species(self) -> Row:
-        known = self.rows(
-            """SELECT scientific_name, common_name, sum(count) AS detections FROM hours JOIN species ON id = species
-               WHERE station = :station GROUP BY species ORDER BY common_name"""
-        )
-        if not self.query.species:
-            return {"known": known}
-        year, bounds, days = self._year()
-        self._add_counts(days, "species = :species", bounds)
-        counts = dict(
-            self.db.execute(
-                "SELECT hour, count FROM hours WHERE station = :station AND species = :species",
-                self.values,
-            ).fetchall()
-        )
-        effort = "SELECT hour, round(sum(most_s), 1) FROM (SELECT hour, max(listened_s) AS most_s FROM effort WHERE station = :station GROUP BY day, hour) GROUP BY hour"
-        listened_s = dict(self.db.execute(effort, self.values).fetchall())
         return {
-            "known": known,
-            "year": year,
-            "days": days,
-            **self.rows(
-                "SELECT min(day) AS first, max(day) AS last FROM days WHERE station = :station AND species = :species"
-            )[0],
-            "hours": [
-                {
-                    "hour": hour,
-                    "detections": counts.get(hour, 0),
-                    "listened_s": listened_s.get(hour, 0),
-                }
-                for hour in range(24)
-            ],
-            "clips": self.described(
-                f"{WITH_CLIPS} AND counted = :species ORDER BY confidence DESC LIMIT 6",
-                "d.confidence DESC",
-            ),
+            "year": self._year,
+            "days": self._days(),
+            "species": counts.species_of_year(self.db, self.station, self._year),
         }
 
-
-WITH_CLIPS = """SELECT d.* FROM clips c CROSS JOIN reports r ON r.seq = c.report
-    CROSS JOIN detections d ON (d.station, d.time_s, d.report) = (r.station, r.time_s, r.seq) WHERE d.station = :station"""
-
-
-def stations(db: Db) -> list[Row]:
-    rows = [
-        dict(row)
-        for row in db.execute(
-            "SELECT name, replay, zone, status, health FROM stations ORDER BY replay, name"
-        )
-    ]
-    return [
-        row | {"replay": bool(row["replay"]), "health": row["health"] and json.loads(row["health"])}
-        for row in rows
-    ]
+    def species(self) -> Row:
+        """All that the station has heard, and the history of one if it is named."""
+        known = counts.species_ever(self.db, self.station)
+        if self._species is None:
+            return {"known": known}
+        detections = counts.by_hour_of_day(self.db, self.station, self._species)
+        listened_s = effort.by_hour_of_day(self.db, self.station)
+        hours = [
+            {
+                "hour": hour,
+                "detections": detections.get(hour, 0),
+                "listened_s": listened_s.get(hour, 0),
+            }
+            for hour in range(24)
+        ]
+        return {
+            "known": known,
+            "year": self._year,
+            "days": self._days(),
+            "first": counts.first_day(self.db, self.station, self._species),
+            "last": counts.last_day(self.db, self.station, self._species),
+            "hours": hours,
+            "clips": self.selected.best_clips(BEST_CLIPS),
+        }

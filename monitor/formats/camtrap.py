@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from monitor.common.errors import SongpostError, UsageError
 from monitor.common.place import Place
 from monitor.formats.cells import write_csv
-from monitor.station.clips import clip_path
+from monitor.store import facts
+from monitor.store.clips import clip_path
+from monitor.store.database import Row
 from monitor.store.records import Records
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
@@ -25,98 +26,94 @@ FIELDS = {
     "individualPositionAngle individualSpeed bboxX bboxY bboxWidth bboxHeight classificationMethod classifiedBy "
     "classificationTimestamp classificationProbability observationTags observationComments",
 }
-Row = dict[str, Any]
 
 
 def _instant(time_s: float) -> str:
-    return datetime.fromtimestamp(int(time_s), UTC).isoformat()[:-6] + "Z"
+    return datetime.fromtimestamp(int(time_s), UTC).isoformat().replace("+00:00", "Z")
+
+
+def _deployment_id(row: Row) -> str:
+    return f"{row['station']}/{row['source']}"
 
 
 def _deployments(records: Records, given: Place | None) -> Iterator[Row]:
     """One for each source of each station, from its first second to its last."""
-    spans = f"""
-        SELECT station, source, min(first_s), max(last_s), max(doubtful), total(listened_s) FROM (
-            SELECT station, source, min(time_s) AS first_s, max(time_s + duration_s) AS last_s,
-                   max(time_doubtful) AS doubtful, sum(analysed_s + gated_s - dead_s) AS listened_s
-            FROM summaries WHERE {records.where} GROUP BY 1, 2
-            UNION ALL SELECT d.station, source, d.time_s, d.time_s + json_extract(body, '$.duration_s'), 0, 0 FROM (
-                SELECT station, source, max(time_s) AS time_s, report FROM detections WHERE {records.where} GROUP BY 1, 2
-                UNION SELECT station, source, min(time_s), report FROM detections WHERE {records.where} GROUP BY 1, 2
-            ) d JOIN reports ON seq = report
-        ) GROUP BY 1, 2"""
-    for station, source, first_s, last_s, doubtful, listened_s in records.db.execute(
-        spans, records.bounds
-    ).fetchall():
-        name = records.stations[station]
-        stored = records.db.execute(
-            "SELECT value FROM facts WHERE name = ?", (f"place/{name}",)
-        ).fetchone()
-        place = given or (stored and Place(*json.loads(stored[0])))
+    for row in records.deployments():
+        station = row["station"]
+        place = given or facts.place(records.db, station)
         if not place:
             raise UsageError(
-                f"Camtrap DP needs the place of {name}; give --station, --latitude and --longitude"
+                f"Camtrap DP needs the place of {station}; "
+                "give --station, --latitude and --longitude"
             )
+        listened_h = row["listened_s"] / 3600
+        deployed_h = (row["last_s"] - row["first_s"]) / 3600
         yield {
-            "deploymentID": f"{name}/{source}",
-            "locationID": name,
-            "locationName": name,
+            "deploymentID": _deployment_id(row),
+            "locationID": station,
+            "locationName": station,
             "latitude": place.latitude,
             "longitude": place.longitude,
-            "deploymentStart": _instant(first_s),
-            "deploymentEnd": _instant(last_s + 1),
-            "timestampIssues": "true" if doubtful else "false",
-            "deploymentComments": f"Listened for {listened_s / 3600:.2f} of {(last_s - first_s) / 3600:.2f} hours.",
+            "deploymentStart": _instant(row["first_s"]),
+            "deploymentEnd": _instant(row["last_s"] + 1),
+            "timestampIssues": "true" if row["is_doubtful"] else "false",
+            "deploymentComments": f"Listened for {listened_h:.2f} of {deployed_h:.2f} hours.",
         }
 
 
-def _observations(
-    records: Records, store: Path, out: Path, media: dict[str, Row], taxa: dict[str, str]
-) -> Iterator[Row]:
-    """Copies each clip into the package, and fills `media` and `taxa`, as it goes."""
-    query = f"""
-        SELECT d.*, r.id, json_extract(body, '$.duration_s', '$.model') AS details, c.bytes, s.scientific_name, s.common_name
-        FROM (SELECT * FROM detections WHERE counted AND {records.where}) d
-        JOIN reports r ON r.seq = d.report JOIN species s ON s.id = d.counted LEFT JOIN clips c USING (report)"""
-    for row in records.db.execute(query, records.bounds):
-        report_id, (duration_s, model) = row["id"], json.loads(row["details"])
-        deployment, start = (
-            f"{records.stations[row['station']]}/{row['source']}",
-            _instant(row["time_s"]),
-        )
-        if (
-            row["bytes"]
-            and report_id not in media
-            and (clip := clip_path(store, report_id)).exists()
-        ):
-            (out / "media").mkdir(exist_ok=True)
-            shutil.copyfile(clip, out / "media" / clip.name)
-            media[report_id] = {
-                "mediaID": report_id,
-                "deploymentID": deployment,
-                "captureMethod": "activityDetection",
-                "timestamp": start,
-                "filePath": f"media/{clip.name}",
-                "filePublic": "false",
-                "fileName": clip.name,
-                "fileMediatype": "audio/flac",
-            }
-        taxa[row["scientific_name"]] = row["common_name"]
-        by_model = {
-            "classificationMethod": "machine",
-            "classifiedBy": f"Songpost {model}",
-            "classificationProbability": row["confidence"],
+def _classification(detection: Row) -> Row:
+    if detection["verdict"]:
+        return {"classificationMethod": "human"}
+    return {
+        "classificationMethod": "machine",
+        "classifiedBy": f"Songpost {detection['model']}",
+        "classificationProbability": detection["confidence"],
+    }
+
+
+class _Observations:
+    """Turns detections into observations, and gathers their clips and species on the way."""
+
+    def __init__(self, data_folder: Path, out: Path) -> None:
+        self._data_folder = data_folder
+        self._out = out
+        self.media: dict[str, Row] = {}  # by report
+        self.common_names: dict[str, str] = {}  # by scientific name
+
+    def _copy_clip(self, detection: Row) -> None:
+        report_id = detection["report_id"]
+        clip = clip_path(self._data_folder, report_id)
+        if report_id in self.media or not clip.exists():
+            return
+        (self._out / "media").mkdir(exist_ok=True)
+        shutil.copyfile(clip, self._out / "media" / clip.name)
+        self.media[report_id] = {
+            "mediaID": report_id,
+            "deploymentID": _deployment_id(detection),
+            "captureMethod": "activityDetection",
+            "timestamp": _instant(detection["time_s"]),
+            "filePath": f"media/{clip.name}",
+            "filePublic": "false",
+            "fileName": clip.name,
+            "fileMediatype": "audio/flac",
         }
-        yield {
-            "observationID": f"{report_id}-{row['species']}",
-            "deploymentID": deployment,
-            "mediaID": report_id if report_id in media else None,
+
+    def add(self, detection: Row) -> Row:
+        if detection["has_clip"]:
+            self._copy_clip(detection)
+        self.common_names[detection["scientific_name"]] = detection["common_name"]
+        report_id = detection["report_id"]
+        return {
+            "observationID": f"{report_id}-{detection['model_species']}",
+            "deploymentID": _deployment_id(detection),
+            "mediaID": report_id if report_id in self.media else None,
             "eventID": report_id,
-            "eventStart": start,
-            "eventEnd": _instant(row["time_s"] + duration_s),
+            "eventStart": _instant(detection["time_s"]),
+            "eventEnd": _instant(detection["time_s"] + detection["duration_s"]),
             "observationLevel": "event",
             "observationType": "animal",
-            "scientificName": row["scientific_name"],
-            **({"classificationMethod": "human"} if row["verdict"] else by_model),
+            "scientificName": detection["scientific_name"],
+            **_classification(detection),
         }
 
 
@@ -127,18 +124,10 @@ def _write_table(out: Path, name: str, rows: Iterable[Row]) -> None:
         write_csv(file, (list(map(row.get, fields)) for row in rows))
 
 
-def write_package(records: Records, store: Path, out: Path, place: Place | None) -> None:
-    deployments = list(_deployments(records, place))
-    if not deployments:
-        raise SongpostError("there are no records to export")
-    out.mkdir(parents=True, exist_ok=True)
-    media: dict[str, Row] = {}
-    taxa: dict[str, str] = {}
-    _write_table(out, "deployments", deployments)
-    _write_table(out, "observations", _observations(records, store, out, media, taxa))
-    _write_table(out, "media", media.values())
+def _descriptor(deployments: list[Row], common_names: dict[str, str]) -> Row:
+    """The content of `datapackage.json`."""
     names = sorted({row["locationName"] for row in deployments})
-    package = {
+    return {
         "profile": f"{STANDARD}/camtrap-dp-profile.json",
         "name": "songpost",
         "created": _instant(datetime.now(UTC).timestamp()),
@@ -161,7 +150,7 @@ def write_package(records: Records, store: Path, out: Path, place: Place | None)
         },
         "taxonomic": [
             {"scientificName": name, "taxonRank": "species", "vernacularNames": {"eng": common}}
-            for name, common in sorted(taxa.items())
+            for name, common in sorted(common_names.items())
         ],
         "resources": [
             {
@@ -176,4 +165,17 @@ def write_package(records: Records, store: Path, out: Path, place: Place | None)
             for name in FIELDS
         ],
     }
-    (out / "datapackage.json").write_text(json.dumps(package, indent=2) + "\n", encoding="utf-8")
+
+
+def write_package(records: Records, data_folder: Path, out: Path, place: Place | None) -> None:
+    """`place` overrides that of every station."""
+    deployments = list(_deployments(records, place))
+    if not deployments:
+        raise SongpostError("there are no records to export")
+    out.mkdir(parents=True, exist_ok=True)
+    observations = _Observations(data_folder, out)
+    _write_table(out, "deployments", deployments)
+    _write_table(out, "observations", map(observations.add, records.counted_detections()))
+    _write_table(out, "media", observations.media.values())
+    descriptor = _descriptor(deployments, observations.common_names)
+    (out / "datapackage.json").write_text(json.dumps(descriptor, indent=2) + "\n", encoding="utf-8")

@@ -1,6 +1,7 @@
 """Totals by species, and by hour with the listening effort."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -28,20 +29,19 @@ class _Species:
 
 
 class Totals:
+    """An hour is known by the Unix time of its beginning, or is None where times are unknown."""
+
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
         self._species: dict[str, _Species] = {}
-        self._listened_s: dict[float | None, float] = defaultdict(float)  # by the hour's beginning
+        self._listened_s: dict[float | None, float] = defaultdict(float)
         self._counts: dict[float | None, Counter[str]] = defaultdict(Counter)
 
     def _hour(self, time_s: float | None) -> float | None:
         if time_s is None:
             return None
-        return (
-            datetime.fromtimestamp(time_s, self._zone)
-            .replace(minute=0, second=0, microsecond=0)
-            .timestamp()
-        )
+        moment = datetime.fromtimestamp(time_s, self._zone)
+        return moment.replace(minute=0, second=0, microsecond=0).timestamp()
 
     def add_effort(self, time_s: float | None, listened_s: float) -> None:
         self._listened_s[self._hour(time_s)] += listened_s
@@ -51,7 +51,8 @@ class Totals:
     ) -> None:
         """`times_s` lie within one hour; there are none where the time is unknown."""
         species = self._species.setdefault(name, _Species(common_name))
-        species.count, species.best = species.count + count, max(species.best, best)
+        species.count += count
+        species.best = max(species.best, best)
         if known := species.times_s + times_s:
             species.times_s = [min(known), max(known)]
         self._counts[self._hour(times_s[0] if times_s else None)][name] += count
@@ -67,43 +68,31 @@ class Totals:
                 )
             yield report
 
-    def rows(self, by: By) -> Iterator[tuple[Any, ...]]:
-        if by == "species":
-            for name, each in sorted(
-                self._species.items(), key=lambda item: (-item[1].count, item[0])
-            ):
-                yield (
-                    name,
-                    each.common_name,
-                    each.count,
-                    each.best,
-                    *(map(utc_text, each.times_s) if each.times_s else (None, None)),
-                )
-            return
-        for hour in sorted(
-            {*self._listened_s, *self._counts}, key=lambda hour: (hour is None, hour)
-        ):
-            text = (
-                None
-                if hour is None
-                else datetime.fromtimestamp(hour, self._zone).isoformat(timespec="minutes")
-            )
-            counts: list[tuple[Any, ...]] = [
-                (name, self._species[name].common_name, count)
-                for name, count in self._counts[hour].most_common()
-            ]
-            for count in counts or [
-                (None, None, 0)
-            ]:  # an hour without birds is not an hour without listening
-                yield text, round(self._listened_s[hour], 3), *count
+    def _species_rows(self) -> Iterator[tuple[Any, ...]]:
+        """The most often heard first."""
+        for name in sorted(self._species, key=lambda name: (-self._species[name].count, name)):
+            species = self._species[name]
+            first, last = map(utc_text, species.times_s) if species.times_s else (None, None)
+            yield name, species.common_name, species.count, species.best, first, last
+
+    def _hour_rows(self) -> Iterator[tuple[Any, ...]]:
+        hours = {*self._listened_s, *self._counts}
+        for hour in sorted(hours, key=lambda hour: math.inf if hour is None else hour):
+            text = None
+            if hour is not None:
+                text = datetime.fromtimestamp(hour, self._zone).isoformat(timespec="minutes")
+            listened_s = round(self._listened_s[hour], 3)
+            for name, count in self._counts[hour].most_common():
+                yield text, listened_s, name, self._species[name].common_name, count
+            if not self._counts[hour]:  # an hour without birds must still show its listening
+                yield text, listened_s, None, None, 0
 
     def write(self, by: By, form: Format, out: TextIO) -> None:
-        rows = list(self.rows(by))
+        rows = list(self._species_rows() if by == "species" else self._hour_rows())
         if form == "jsonl":
-            out.writelines(
-                json.dumps(dict(zip(COLUMNS[by], row, strict=True)), ensure_ascii=False) + "\n"
-                for row in rows
-            )
+            for row in rows:
+                fields = dict(zip(COLUMNS[by], row, strict=True))
+                print(json.dumps(fields, ensure_ascii=False), file=out)
         elif form == "csv":
             write_csv(out, [COLUMNS[by], *rows])
         elif not rows:

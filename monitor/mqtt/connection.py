@@ -8,9 +8,7 @@ import struct
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -18,14 +16,24 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from monitor.common.errors import SongpostError, UsageError
-from monitor.settings import MQTT_PORTS, MqttSettings
+from monitor import topics
+from monitor.common.errors import SongpostError
+from monitor.mqtt.broker import Broker
 
-DEFAULT_URL = "mqtt://127.0.0.1:1883"
-CONNECT_S, ANSWER_S = 4.0, 10.0
-SESSION_S = 30 * 86_400
-PACKET_OVERHEAD = 10
-UNSUPPORTED_PROTOCOL, BAD_LOGIN, NOT_AUTHORISED, TOO_LARGE = 132, 134, 135, 149
+CONNECT_S = 4.0
+ANSWER_S = 10.0
+SESSION_S = 30 * 86_400  # for which the broker keeps a durable session
+MOST_IN_FLIGHT = 20
+PACKET_OVERHEAD_BYTES = 10
+LARGEST_PACKET_BYTES = 1 << 28
+
+# MQTT 5's reason codes
+UNSUPPORTED_PROTOCOL = 132
+BAD_LOGIN = 134
+NOT_AUTHORISED = 135
+TOO_LARGE = 149
+
+Will = tuple[str, str]  # the topic and payload that the broker publishes if we vanish
 
 
 class BrokerError(SongpostError):
@@ -33,154 +41,124 @@ class BrokerError(SongpostError):
 
 
 class BrokerHungUp(BrokerError):
-    pass
+    """The broker closed the connection."""
 
 
 class _NeedsOlderProtocol(BrokerError):
-    pass
+    """The broker may not know MQTT 5."""
 
 
-@dataclass(frozen=True)
-class Broker:
-    """Where and how to connect."""
-
-    settings: MqttSettings
-    host: str
-    port: int
-    login: tuple[str, str | None] | None
-    tls: ssl.SSLContext | None
-
-    @classmethod
-    def of(cls, settings: MqttSettings) -> "Broker":
-        url = urlsplit(settings.url.get_secret_value() if settings.url else DEFAULT_URL)
-        user = unquote(url.username) if url.username else settings.username
-        password = (
-            unquote(url.password) if url.password else settings.secret("SONGPOST_MQTT_PASSWORD")
-        )
-        tls = None
-        if MQTT_PORTS[url.scheme] == MQTT_PORTS["mqtts"]:
-            try:
-                tls = ssl.create_default_context(cafile=settings.ca_file)
-                if settings.cert_file:
-                    tls.load_cert_chain(settings.cert_file, settings.key_file, password="")
-            except OSError as error:
-                raise UsageError(
-                    f"cannot load mqtt's ca_file, cert_file or key_file: {error}"
-                ) from None
-        elif settings.ca_file or settings.cert_file:
-            raise UsageError(
-                "mqtt has certificates but its URL is not encrypted; begin it with mqtts://"
-            )
-        if password and not user:
-            raise UsageError("mqtt has a password but no user; set mqtt.username")
-        return cls(
-            settings,
-            url.hostname or "",
-            url.port or MQTT_PORTS[url.scheme],
-            (user, password) if user else None,
-            tls,
-        )
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.port}"
-
-    def connect(
-        self, client_id: str, *, will: tuple[str, str] | None = None, durable: bool = False
-    ) -> "Connection":
-        """MQTT 5 where the broker has it, since only 5 tells of a refused message."""
-        try:
-            return Connection(self, client_id, self.settings.protocol != "3.1.1", will, durable)
-        except _NeedsOlderProtocol:
-            if self.settings.protocol != "auto":
-                raise
-        return Connection(self, client_id, False, will, durable)
+def _durable_session() -> dict[str, Any]:
+    """The options of an MQTT 5 connection whose messages the broker keeps while it is away."""
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.SessionExpiryInterval = SESSION_S
+    properties.ReceiveMaximum = 1000
+    return {"clean_start": False, "properties": properties}
 
 
 class Connection:
     def __init__(
-        self,
-        broker: Broker,
-        client_id: str,
-        is_v5: bool,
-        will: tuple[str, str] | None,
-        durable: bool,
+        self, broker: Broker, client_id: str, *, is_v5: bool, will: Will | None, durable: bool
     ) -> None:
-        self.broker, self.is_v5 = broker, is_v5
+        self.broker = broker
+        self.is_v5 = is_v5
         self.inbox: list[paho.MQTTMessage] = []
-        self._answers: dict[int, ReasonCode] = {}
-        self._greeting: tuple[ReasonCode, Properties | None] | None = None
-        client = self._client = paho.Client(
+        self._answers: dict[int, ReasonCode] = {}  # by packet id
+        self._connack: tuple[ReasonCode, Properties | None] | None = None
+        self._client = paho.Client(
             CallbackAPIVersion.VERSION2,
             client_id,
-            None if is_v5 else not durable,
+            clean_session=None if is_v5 else not durable,
             protocol=paho.MQTTv5 if is_v5 else paho.MQTTv311,
             reconnect_on_failure=False,
             manual_ack=durable,
         )
-        client.on_connect = lambda _, __, ___, reason, properties: setattr(
-            self, "_greeting", (reason, properties)
-        )
-        client.on_publish = lambda _, __, mid, reason, ___: self._answers.update({mid: reason})
-        client.on_subscribe = lambda _, __, mid, reasons, ___: self._answers.update(
-            {mid: max(reasons, key=lambda r: r.value)}
-        )
-        client.on_unsubscribe = lambda _, __, mid, *___: self._answers.update(
-            {mid: ReasonCode(PacketTypes.UNSUBACK)}
-        )
-        client.on_message = lambda _, __, message: self.inbox.append(message)
-        client.connect_timeout = CONNECT_S
+        self._set_callbacks()
+        self._client.connect_timeout = CONNECT_S
         if broker.login:
-            client.username_pw_set(*broker.login)
+            self._client.username_pw_set(*broker.login)
         if broker.tls:
-            client.tls_set_context(broker.tls)
+            self._client.tls_set_context(broker.tls)
         if will:
-            client.will_set(*will, qos=1, retain=True)
-        options: dict[str, Any] = {}
-        if is_v5 and durable:
-            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval, properties.ReceiveMaximum = SESSION_S, 1000
-            options = {"clean_start": False, "properties": properties}
+            self._client.will_set(*will, qos=1, retain=True)
         try:
-            self._greet(options)
+            self._open(_durable_session() if is_v5 and durable else {})
+            limits = self._check_connack()
         except BrokerError:
             self.close()
             raise
+        self._max_packet_bytes = getattr(limits, "MaximumPacketSize", LARGEST_PACKET_BYTES)
+        self.max_in_flight = min(getattr(limits, "ReceiveMaximum", MOST_IN_FLIGHT), MOST_IN_FLIGHT)
 
-    def _greet(self, options: dict[str, Any]) -> None:
-        broker, where = self.broker, f"the broker at {self.broker}"
+    def _set_callbacks(self) -> None:
+        """Each is given paho's client and user data first, which are of no use here."""
+
+        def on_connect(_: Any, __: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
+            self._connack = reason, properties
+
+        def on_publish(_: Any, __: Any, mid: int, reason: ReasonCode, properties: Any) -> None:
+            self._answers[mid] = reason
+
+        def on_subscribe(_: Any, __: Any, mid: int, reasons: Any, properties: Any) -> None:
+            self._answers[mid] = max(reasons, key=lambda reason: reason.value)  # the worst
+
+        def on_unsubscribe(_: Any, __: Any, mid: int, reasons: Any, properties: Any) -> None:
+            self._answers[mid] = ReasonCode(PacketTypes.UNSUBACK)
+
+        def on_message(_: Any, __: Any, message: paho.MQTTMessage) -> None:
+            self.inbox.append(message)
+
+        self._client.on_connect = on_connect
+        self._client.on_publish = on_publish
+        self._client.on_subscribe = on_subscribe
+        self._client.on_unsubscribe = on_unsubscribe
+        self._client.on_message = on_message
+
+    def _open(self, options: dict[str, Any]) -> None:
+        """Connect, and wait for the broker's first answer, its CONNACK."""
+        broker = self.broker
         try:
             self._client.connect(broker.host, broker.port, broker.settings.keepalive_s, **options)
-            self._until(lambda: self._greeting is not None, CONNECT_S)
+            self._until(lambda: self._connack is not None, CONNECT_S)
         except ssl.SSLCertVerificationError as error:
             raise BrokerError(
-                f"the certificate of {where} is not trusted ({error.verify_message}); check mqtt.ca_file and the host's name"
+                f"the certificate of the broker at {broker} is not trusted "
+                f"({error.verify_message}); check mqtt.ca_file and the host's name"
             ) from None
         except OSError as error:
             raise BrokerError(
-                f"cannot reach {where}: {error.strerror or error}; check that it is running"
+                f"cannot reach the broker at {broker}: {error.strerror or error}; "
+                "check that it is running"
             ) from None
         except BrokerHungUp:
-            if self._greeting is None:
-                advice = (
-                    "it may want a client certificate" if broker.tls else "it may want mqtts://"
-                )
+            if self._connack is None:
+                wanted = "a client certificate" if broker.tls else "mqtts://"
                 raise _NeedsOlderProtocol(
-                    f"{where} closed the connection without an answer; {advice}"
+                    f"the broker at {broker} closed the connection without an answer; "
+                    f"it may want {wanted}"
                 ) from None
-        assert self._greeting
-        reason, properties = self._greeting
+
+    def _check_connack(self) -> Properties | None:
+        """Raise if the broker refused us, or else return the limits that it stated."""
+        assert self._connack
+        reason, properties = self._connack
         if reason.value in (BAD_LOGIN, NOT_AUTHORISED):
             raise BrokerError(
-                f"{where} refused the login ({reason}); check the user name and password"
+                f"the broker at {self.broker} refused the login ({reason}); "
+                "check the user name and password"
             )
         if reason.is_failure:
-            raise (_NeedsOlderProtocol if reason.value == UNSUPPORTED_PROTOCOL else BrokerError)(
-                f"{where} refused the connection: {reason}"
-            )
-        self._largest = getattr(properties, "MaximumPacketSize", 1 << 28)
-        self.window = min(getattr(properties, "ReceiveMaximum", 20), 20)  # messages in flight
+            kind = _NeedsOlderProtocol if reason.value == UNSUPPORTED_PROTOCOL else BrokerError
+            raise kind(f"the broker at {self.broker} refused the connection: {reason}")
+        return properties
+
+    def take_inbox(self) -> list[paho.MQTTMessage]:
+        messages = self.inbox
+        self.inbox = []
+        return messages
 
     def poll(self, wait_s: float) -> None:
+        """Send and receive what is ready, waiting up to `wait_s` for something to come."""
         try:
             failed = self._client.loop(wait_s)
         except (OSError, ValueError, KeyError, struct.error):
@@ -189,9 +167,9 @@ class Connection:
             raise BrokerHungUp(f"the connection to the broker at {self.broker} was lost")
 
     def _until(self, is_done: Callable[[], bool], patience_s: float) -> None:
-        deadline = time.monotonic() + patience_s
+        deadline_s = time.monotonic() + patience_s
         while not is_done():
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline_s:
                 raise BrokerError(f"the broker at {self.broker} does not answer")
             self.poll(0.2)
 
@@ -203,32 +181,29 @@ class Connection:
         retain: bool = False,
     ) -> None:
         """Send (topic, payload) at QoS 1, and fill `answers` by position, even if the line drops."""
-        mids = {}
+        positions = {}  # by packet id
         for position, (topic, payload) in enumerate(messages):
-            if len(f"{topic}{payload}".encode()) + PACKET_OVERHEAD > self._largest:
+            if len(f"{topic}{payload}".encode()) + PACKET_OVERHEAD_BYTES > self._max_packet_bytes:
                 answers[position] = ReasonCode(PacketTypes.DISCONNECT, identifier=TOO_LARGE)
             else:
-                mids[self._client.publish(topic, payload, qos=1, retain=retain).mid] = position
+                sent = self._client.publish(topic, payload, qos=1, retain=retain)
+                positions[sent.mid] = position
         try:
-            self._until(lambda: mids.keys() <= self._answers.keys(), ANSWER_S)
+            self._until(lambda: positions.keys() <= self._answers.keys(), ANSWER_S)
         finally:
-            answers.update(
-                {
-                    position: self._answers.pop(mid)
-                    for mid, position in mids.items()
-                    if mid in self._answers
-                }
-            )
+            for mid, position in positions.items():
+                if mid in self._answers:
+                    answers[position] = self._answers.pop(mid)
 
-    def subscribe(self, topics: Sequence[str]) -> bool:
+    def subscribe(self, filters: Sequence[str]) -> bool:
         """False if the broker refused one of them."""
-        _, mid = self._client.subscribe([(topic, 1) for topic in topics])
+        _, mid = self._client.subscribe([(topic, 1) for topic in filters])
         self._until(lambda: mid in self._answers, ANSWER_S)
         return not self._answers.pop(mid or 0).is_failure
 
     def ping(self) -> None:
-        """Paho offers no ping, but a broker must answer the end of a subscription never made."""
-        _, mid = self._client.unsubscribe("songpost/ping")
+        """Wait for a sign of life. Paho has no ping, but a broker must answer any UNSUBSCRIBE."""
+        _, mid = self._client.unsubscribe(topics.PING)
         self._until(lambda: mid in self._answers, ANSWER_S)
         del self._answers[mid or 0]
 
@@ -244,3 +219,16 @@ class Connection:
         with suppress(OSError):
             if socket := self._client.socket():
                 socket.close()
+
+
+def connect(
+    broker: Broker, client_id: str, *, will: Will | None = None, durable: bool = False
+) -> Connection:
+    """With MQTT 5 where the broker has it, since only 5 tells of a refused message."""
+    protocol = broker.settings.protocol
+    try:
+        return Connection(broker, client_id, is_v5=protocol != "3.1.1", will=will, durable=durable)
+    except _NeedsOlderProtocol:
+        if protocol != "auto":
+            raise
+    return Connection(broker, client_id, is_v5=False, will=will, durable=durable)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from monitor.common.errors import SongpostError
 from monitor.messages import Report
-from monitor.mqtt.connection import Broker
+from monitor.mqtt.broker import Broker
+from monitor.mqtt.connection import connect
 from monitor.mqtt.publisher import Publisher
 from monitor.store.database import Store
 from monitor.store.outbox import Outbox
@@ -16,27 +17,32 @@ COMMIT_EVERY_S = 0.2
 PATIENCE_S = 20  # without one acknowledgement, once all is analysed
 
 
-def _wait(outbox: Outbox, publisher: Publisher) -> None:
-    delivered, deadline_s = -1, 0.0
+def _wait_for_delivery(outbox: Outbox, publisher: Publisher) -> None:
+    """Until the outbox is empty, or has stopped emptying."""
+    delivered = publisher.delivered
+    deadline_s = time.monotonic() + PATIENCE_S
     while outbox.backlog and not publisher.is_stuck:
         if publisher.delivered > delivered:
-            delivered, deadline_s = publisher.delivered, time.monotonic() + PATIENCE_S
+            delivered = publisher.delivered
+            deadline_s = time.monotonic() + PATIENCE_S
         if time.monotonic() > deadline_s:
             return
         time.sleep(0.02)
 
 
 class Delivery:
-    """It has an outbox of its own, and leaves a station's status and health alone."""
+    """A replay's publisher. It has an outbox of its own, and leaves a station's status and health alone."""
 
     def __init__(self, broker: Broker) -> None:
-        self._broker, self._client_id = broker, f"songpost-replay-{secrets.token_hex(3)}"
-        broker.connect(self._client_id).close(cleanly=True)  # fail now, not after hours of analysis
+        self._broker = broker
+        self._client_id = f"songpost-replay-{secrets.token_hex(3)}"
+        connect(broker, self._client_id).close(cleanly=True)  # fail now, not after the analysis
         self.failure: SongpostError | None = None
 
-    def passing(
+    def publishing(
         self, reports: Iterable[Report], folder: Path, *, eager: bool
     ) -> Generator[Report, None, None]:
+        """Pass the reports on, and publish those with detections. `eager` holds none back."""
         with Store(folder) as store:
             outbox = Outbox(store)
             publisher = Publisher(outbox, self._broker, self._client_id)
@@ -51,7 +57,7 @@ class Delivery:
                         due_s = time.monotonic() + COMMIT_EVERY_S
                     yield report
                 outbox.commit()
-                _wait(outbox, publisher)
+                _wait_for_delivery(outbox, publisher)
             finally:
                 publisher.close(1.0)
             if backlog := outbox.backlog:

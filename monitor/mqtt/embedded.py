@@ -8,6 +8,10 @@ import warnings
 from concurrent.futures import Future
 
 from monitor.common.errors import SongpostError
+from monitor.mqtt.broker import Broker
+from monitor.settings import MqttSettings
+
+log = logging.getLogger(__name__)
 
 HOST = "127.0.0.1"
 
@@ -18,9 +22,9 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def start_broker(port: int) -> None:
+def _start(port: int) -> None:
     """It serves from a thread until the process ends."""
-    from amqtt.broker import Broker
+    import amqtt.broker
 
     for name in ("amqtt", "transitions", "asyncio"):  # they log each client's coming and going
         logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -33,7 +37,7 @@ def start_broker(port: int) -> None:
 
     async def serve() -> None:
         try:
-            await Broker(config).start()
+            await amqtt.broker.Broker(config).start()
         except Exception as error:
             started.set_result(error)
         else:
@@ -45,3 +49,21 @@ def start_broker(port: int) -> None:
         raise SongpostError(
             f"cannot start a broker on {HOST}:{port} ({error}); name one with --mqtt"
         )
+
+
+def embedded_broker(settings: MqttSettings) -> Broker:
+    """Start one on the port of the settings. It speaks only MQTT 3.1.1."""
+    broker = Broker.of(settings.model_copy(update={"protocol": "3.1.1"}))
+    _start(broker.port)
+    log.info("started the embedded broker at %s", broker)
+    return broker
+
+
+def needs_embedded(broker: Broker) -> bool:
+    """Whether the settings name no broker, and none listens at the default address."""
+    return not broker.settings.url and not is_listening(broker.port)
+
+
+def find_or_start_broker(settings: MqttSettings) -> Broker:
+    broker = Broker.of(settings)
+    return embedded_broker(settings) if needs_embedded(broker) else broker

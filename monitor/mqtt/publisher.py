@@ -4,29 +4,39 @@ import logging
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 from itertools import takewhile
-from typing import TypeVar
 
 from paho.mqtt.reasoncodes import ReasonCode
 
-from monitor.mqtt.connection import NOT_AUTHORISED, Broker, BrokerError, BrokerHungUp, Connection
-from monitor.store.outbox import Letter, Outbox
+from monitor.common.backoff import Backoff
+from monitor.mqtt.broker import Broker
+from monitor.mqtt.connection import NOT_AUTHORISED, BrokerError, BrokerHungUp, Connection, connect
+from monitor.store.outbox import Message, Outbox
 
 log = logging.getLogger(__name__)
 
-RETRY_S = (0.5, 15.0)  # the first and the longest wait before connecting again
+RECONNECT = Backoff(first_s=0.5, longest_s=15.0, growth=1.5, reset_after_s=15.0)
 SET_ASIDE_S = 300  # before a refused topic or message is offered again
-STRIKES = 3  # connections that a message may end before it is set aside
-RAMP_S, RAMP_SHARE = 10, 0.2  # after a broker returns, its subscribers need time to do so too
-SETTLE_S = 1.0  # a message is forgotten once the broker answers this long after taking it
+MOST_FAILURES = 3  # connections that a message may end before it is set aside
+# After an outage, sending begins slowly, since the broker's subscribers must return too.
+RAMP_S = 10
+RAMP_SHARE = 0.2
+CONFIRM_AFTER_S = 1.0  # a message is confirmed once the broker answers this long after its ack
 IDLE_S = 0.5
-K = TypeVar("K")
 
 
-def _unexpired(until_s: dict[K, float]) -> list[K]:
-    for key in [key for key, end_s in until_s.items() if end_s < time.monotonic()]:
+def _unexpired[K](until_s: dict[K, float]) -> list[K]:
+    """Remove the keys whose time has passed, and return the rest."""
+    now_s = time.monotonic()
+    for key in [key for key, end_s in until_s.items() if end_s < now_s]:
         del until_s[key]
     return list(until_s)
+
+
+def _failure_key(message: Message) -> int | str:
+    """Its row, or its topic if it has none."""
+    return message.seq or message.topic
 
 
 class Publisher:
@@ -40,167 +50,177 @@ class Publisher:
         birth_topic: str | None = None,
     ) -> None:
         """`online` on `birth_topic` means that a subscriber wants the retained messages again."""
-        self._outbox, self._broker, self._client_id = outbox, broker, client_id
-        self._status_topic, self._birth_topic = status_topic, birth_topic
+        self._outbox = outbox
+        self._broker = broker
+        self._client_id = client_id
+        self._status_topic = status_topic
+        self._birth_topic = birth_topic
         self._retained: dict[str, str] = {status_topic: "online"} if status_topic else {}
-        self._denied_topics: dict[str, float] = {}
-        self._set_aside: dict[int, float] = {}
-        self._strikes: Counter[int | str] = (
-            Counter()
-        )  # by row, or by topic for a message without one
+        self._denied_topics: dict[str, float] = {}  # until when
+        self._set_aside_rows: dict[int, float] = {}  # until when
+        self._failures: Counter[int | str] = Counter()  # connections that each message has ended
         self._outage: str | None = None
         self._refusal: str | None = None
-        self._closing, self._closed = threading.Event(), threading.Event()
+        self._closing = threading.Event()  # finish what can be sent
+        self._closed = threading.Event()  # send no more
         self.delivered = 0
         self.thread = threading.Thread(target=self._work, name="publisher", daemon=True)
 
     @property
     def problem(self) -> str | None:
-        return self._outage or (self._refusal if self._denied_topics or self._set_aside else None)
+        if self._outage:
+            return self._outage
+        return self._refusal if self._denied_topics or self._set_aside_rows else None
 
     @property
     def is_stuck(self) -> bool:
         """All that is left in the outbox has been refused."""
-        return bool(self._refusal) and not self._outbox.oldest(
-            1, list(self._denied_topics), list(self._set_aside)
-        )
+        if not self._refusal:
+            return False
+        return not self._outbox.oldest(1, list(self._denied_topics), list(self._set_aside_rows))
 
     def retain(self, topic: str, payload: str) -> None:
         """Only the latest for each topic is sent, and again on each new connection."""
         self._retained[topic] = payload
-        self._outbox.has_mail.set()
+        self._outbox.pending.set()
 
     def close(self, patience_s: float) -> None:
         """Send what can be sent, for as long as `patience_s`. The rest stays in the outbox."""
         self._closing.set()
-        self._outbox.has_mail.set()
+        self._outbox.pending.set()
         self.thread.join(patience_s)
         self._closed.set()
-        self._outbox.has_mail.set()
+        self._outbox.pending.set()
         self.thread.join(0.5)
 
     def _work(self) -> None:
-        wait_s, is_last = RETRY_S[0], False
+        for _ in RECONNECT.attempts(self._closing.is_set, self._closing.wait):
+            if self._run_connection():
+                return
+        self._run_connection()  # a last try, so that a stop leaves as little as it can
+
+    def _run_connection(self) -> bool:
+        """True if the connection lasted until the publisher was closed."""
         will = (self._status_topic, "offline") if self._status_topic else None
-        while not is_last:
-            is_last, began_s = self._closing.is_set(), time.monotonic()
-            try:
-                connection = self._broker.connect(self._client_id, will=will)
-                try:
-                    self._serve(connection)
-                    return
-                finally:
-                    connection.close()
-            except BrokerError as error:
-                self._outbox.recall()
-                if str(error) != self._outage:
-                    log.warning("%s; messages wait in the outbox", error)
-                self._outage = str(error)
-            wait_s = RETRY_S[0] if time.monotonic() - began_s > RETRY_S[1] else wait_s
-            self._closing.wait(wait_s)
-            wait_s = min(wait_s * 1.5, RETRY_S[1])
+        try:
+            with closing(connect(self._broker, self._client_id, will=will)) as connection:
+                self._serve(connection)
+        except BrokerError as error:
+            self._outbox.requeue()
+            if str(error) != self._outage:
+                log.warning("%s; messages wait in the outbox", error)
+            self._outage = str(error)
+            return False
+        return True
 
     def _serve(self, connection: Connection) -> None:
-        log.info(
-            "connected to the broker at %s with MQTT %s",
-            self._broker,
-            "5" if connection.is_v5 else "3.1.1",
-        )
-        full_pace_s = time.monotonic() + RAMP_S * bool(self._outage)
+        protocol = "5" if connection.is_v5 else "3.1.1"
+        log.info("connected to the broker at %s with MQTT %s", self._broker, protocol)
+        ramp_ends_s = time.monotonic() + (RAMP_S if self._outage else 0)
         self._outage = None
-        for topic in self._denied_topics.keys() - self._strikes.keys():  # its ACL may be new
+        for topic in self._denied_topics.keys() - self._failures.keys():  # its ACL may be new
             del self._denied_topics[topic]
         if self._birth_topic:
             connection.subscribe([self._birth_topic])
-        sent: dict[str, str] = {}
+        retained_sent: dict[str, str] = {}
         while not self._closed.is_set():
-            is_last, began_s = self._closing.is_set(), time.monotonic()
-            self._outbox.has_mail.clear()
-            if any(message.payload == b"online" for message in connection.inbox):
-                sent.clear()
-            connection.inbox.clear()
-            self._send_retained(connection, sent)
-            settled_s = began_s - (0 if is_last else SETTLE_S)
-            if letters := self._next(connection.window):
-                self._send(connection, letters)
-                self._outbox.settle(settled_s)
-                rate_hz = self._broker.settings.max_rate_hz * (
-                    1 if began_s > full_pace_s else RAMP_SHARE
-                )
-                self._closed.wait(began_s + len(letters) / rate_hz - time.monotonic())
-            elif self._outbox.has_taken(settled_s):
+            is_closing = self._closing.is_set()
+            began_s = time.monotonic()
+            self._outbox.pending.clear()
+            if any(message.payload == b"online" for message in connection.take_inbox()):
+                retained_sent.clear()
+            self._send_retained(connection, retained_sent)
+            # The broker's next answer confirms all that it had acked by this time.
+            acked_by_s = began_s if is_closing else began_s - CONFIRM_AFTER_S
+            if messages := self._next_batch(connection.max_in_flight):
+                self._send(connection, messages)
+                self._outbox.confirm(acked_by_s)
+                self._keep_to_rate(len(messages), began_s, is_ramping=began_s <= ramp_ends_s)
+            elif self._outbox.has_acked(acked_by_s):
                 connection.ping()
-                self._outbox.settle(settled_s)
-            elif is_last:
+                self._outbox.confirm(acked_by_s)
+            elif is_closing:
                 break
             else:
-                self._outbox.has_mail.wait(IDLE_S)
+                self._outbox.pending.wait(IDLE_S)
                 connection.poll(0)
         if self._status_topic:
             connection.publish([(self._status_topic, "offline")], {}, retain=True)
         connection.close(cleanly=True)
 
-    def _next(self, count: int) -> list[Letter]:
-        """One that may have ended a connection goes alone, once those before it are settled."""
-        letters = self._outbox.oldest(
-            count, _unexpired(self._denied_topics), _unexpired(self._set_aside)
+    def _keep_to_rate(self, count: int, began_s: float, *, is_ramping: bool) -> None:
+        rate_hz = self._broker.settings.max_rate_hz
+        if is_ramping:
+            rate_hz *= RAMP_SHARE
+        self._closed.wait(began_s + count / rate_hz - time.monotonic())
+
+    def _next_batch(self, count: int) -> list[Message]:
+        """A message that may have ended a connection goes alone, once all before it are confirmed."""
+        messages = self._outbox.oldest(
+            count, _unexpired(self._denied_topics), _unexpired(self._set_aside_rows)
         )
-        trusted = list(takewhile(lambda letter: letter.seq not in self._strikes, letters))
-        return trusted if trusted or self._outbox.has_taken() else letters[:1]
+        trusted = list(takewhile(lambda message: message.seq not in self._failures, messages))
+        if trusted or self._outbox.has_acked():
+            return trusted
+        return messages[:1]
 
     def _send_retained(self, connection: Connection, sent: dict[str, str]) -> None:
+        """Send each retained payload that differs from the one in `sent`, and note it there."""
         for topic, payload in list(self._retained.items()):
-            if sent.get(topic) != payload and topic not in _unexpired(self._denied_topics):
-                answers: dict[int, ReasonCode] = {}
-                try:
-                    connection.publish([(topic, payload)], answers, retain=True)
-                except BrokerHungUp:
-                    self._strike(Letter(topic, payload))
-                    raise
-                self._strikes.pop(topic, None)
-                if answers[0].is_failure:
-                    self._refuse(Letter(topic, payload), str(answers[0]), whole_topic=True)
-                else:
-                    sent[topic] = payload
+            if sent.get(topic) == payload or topic in _unexpired(self._denied_topics):
+                continue
+            answers: dict[int, ReasonCode] = {}
+            try:
+                connection.publish([(topic, payload)], answers, retain=True)
+            except BrokerHungUp:
+                self._count_failure(Message(topic, payload))
+                raise
+            self._failures.pop(topic, None)
+            if answers[0].is_failure:
+                self._set_aside(Message(topic, payload), str(answers[0]), whole_topic=True)
+            else:
+                sent[topic] = payload
 
-    def _refuse(self, letter: Letter, cause: str, *, whole_topic: bool) -> None:
-        refusal = f"the broker refuses a message of {len(letter.payload)} bytes on {letter.topic} ({cause})"
+    def _send(self, connection: Connection, messages: list[Message]) -> None:
+        answers: dict[int, ReasonCode] = {}  # by position
+        try:
+            connection.publish([(each.topic, each.payload) for each in messages], answers)
+        except BrokerHungUp:
+            unanswered = [each for at, each in enumerate(messages) if at not in answers]
+            self._count_failure((unanswered or messages)[0])
+            raise
+        finally:
+            self._note_answers([(messages[at], answer) for at, answer in answers.items()])
+
+    def _note_answers(self, answered: list[tuple[Message, ReasonCode]]) -> None:
+        accepted = [message for message, answer in answered if not answer.is_failure]
+        self._outbox.acknowledge(accepted)
+        self.delivered += len(accepted)
+        for message, answer in answered:
+            self._failures.pop(_failure_key(message), None)
+            if answer.is_failure:
+                self._set_aside(message, str(answer), whole_topic=answer.value == NOT_AUTHORISED)
+
+    def _count_failure(self, message: Message) -> None:
+        """MQTT 3.1.1 has no way to refuse a message but to hang up."""
+        self._failures[_failure_key(message)] += 1
+        if self._failures[_failure_key(message)] >= MOST_FAILURES:
+            cause = "it hangs up each time, as it does on one that is too large"
+            self._set_aside(message, cause, whole_topic=False)
+
+    def _set_aside(self, message: Message, cause: str, *, whole_topic: bool) -> None:
+        """Keep a refused message from holding up the others, for a while."""
+        refusal = (
+            f"the broker refuses a message of {len(message.payload)} bytes "
+            f"on {message.topic} ({cause})"
+        )
         if not self.problem:
             log.error(
                 "%s; check its ACL and size limit. The message is kept, and others go on", refusal
             )
-        self._refusal, until_s = refusal, time.monotonic() + SET_ASIDE_S
-        if whole_topic or not letter.seq:
-            self._denied_topics[letter.topic] = until_s
+        self._refusal = refusal
+        until_s = time.monotonic() + SET_ASIDE_S
+        if whole_topic or not message.seq:
+            self._denied_topics[message.topic] = until_s
         else:
-            self._set_aside[letter.seq] = until_s
-
-    def _strike(self, letter: Letter) -> None:
-        """MQTT 3.1.1 has no way to refuse a message but to hang up."""
-        self._strikes[letter.seq or letter.topic] += 1
-        if self._strikes[letter.seq or letter.topic] >= STRIKES:
-            self._refuse(
-                letter,
-                "it hangs up each time, as it does on one that is too large",
-                whole_topic=False,
-            )
-
-    def _send(self, connection: Connection, letters: list[Letter]) -> None:
-        answers: dict[int, ReasonCode] = {}
-        try:
-            connection.publish([(letter.topic, letter.payload) for letter in letters], answers)
-        except BrokerHungUp:
-            self._strike(
-                next((letter for at, letter in enumerate(letters) if at not in answers), letters[0])
-            )
-            raise
-        finally:
-            accepted = [letters[at] for at, answer in answers.items() if not answer.is_failure]
-            self._outbox.acknowledge(accepted)
-            self.delivered += len(accepted)
-            for at, answer in answers.items():
-                self._strikes.pop(letters[at].seq or letters[at].topic, None)
-                if answer.is_failure:
-                    self._refuse(
-                        letters[at], str(answer), whole_topic=answer.value == NOT_AUTHORISED
-                    )
+            self._set_aside_rows[message.seq] = until_s

@@ -13,17 +13,15 @@ DOUBT_AFTER_STEP_S = 600.0
 
 class Clock:
     def __init__(self) -> None:
-        self.offset_s = self.wall_s() - self.steady_s()
+        self.offset_s = self.wall_s() - self.steady_s()  # steady time plus this is Unix time
         self.not_before_s = EARLIEST_S  # the latest time that is known to have passed
         self._doubt_until_s = 0.0
 
     def steady_s(self) -> float:
         """Never steps, and on Linux goes on through a suspend."""
-        return (
-            time.clock_gettime(time.CLOCK_BOOTTIME)
-            if hasattr(time, "CLOCK_BOOTTIME")
-            else time.monotonic()
-        )
+        if hasattr(time, "CLOCK_BOOTTIME"):
+            return time.clock_gettime(time.CLOCK_BOOTTIME)
+        return time.monotonic()
 
     def wall_s(self) -> float:
         return time.time()
@@ -42,4 +40,12 @@ class Clock:
 
     @property
     def is_doubtful(self) -> bool:
-        return self.wall_s() < self.not_before_s - STEP_S or self.steady_s() < self._doubt_until_s
+        is_too_early = self.wall_s() < self.not_before_s - STEP_S
+        has_just_stepped = self.steady_s() < self._doubt_until_s
+        return is_too_early or has_just_stepped
+
+    @property
+    def problem(self) -> str | None:
+        if self.is_doubtful:
+            return "the clock is unset or has jumped, so times are doubtful"
+        return None

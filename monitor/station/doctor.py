@@ -3,100 +3,107 @@
 import secrets
 import shutil
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import datetime
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from paho.mqtt.reasoncodes import ReasonCode
 
+from monitor import topics
 from monitor.audio.decode import Block
-from monitor.audio.feeds import Microphone
+from monitor.audio.feeds import list_microphones
 from monitor.audio.files import recordings_in
+from monitor.audio.samples import level_dbfs
 from monitor.audio.synthetic import RATE_HZ, verse
 from monitor.common.errors import SongpostError
 from monitor.models.sessions import CUDA
-from monitor.mqtt.connection import Broker
-from monitor.mqtt.embedded import is_listening
+from monitor.mqtt.broker import Broker
+from monitor.mqtt.connection import connect
+from monitor.mqtt.embedded import needs_embedded
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.features import signal_fault
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings, SourceSettings
 from monitor.station.clock import Clock
-from monitor.station.health import FAULTS, level_dbfs
 from monitor.station.live import OPENING_S
-from monitor.station.sources import feed_of, named
+from monitor.station.source_specs import by_name, feed_of, path_of
+from monitor.station.tracking import SIGNAL_FAULTS
 from monitor.store.database import check_version
 
 LEAST_FREE_MB = 200
+SAMPLED_BLOCKS = 10  # about a second
+ORIGIN = Origin("doctor", "doctor")
+
+Check = Callable[[], str]  # raises SongpostError for a problem
 
 
-def _devices() -> str:
-    return "; ".join(Microphone("", 1).devices() or ["none found"])
+def _microphones() -> str:
+    return "; ".join(list_microphones() or ["none found"])
 
 
 def _source(source: SourceSettings) -> str:
     feed = feed_of(source)
     if feed is None:
-        return f"a folder with {sum(1 for _ in recordings_in(str(Path(source.spec.get_secret_value()).expanduser())))} recordings"
-    timer = threading.Timer(OPENING_S, feed.abort)
-    timer.start()
-    try:
-        blocks = list(islice(feed.blocks(), 10))
-    finally:
-        timer.cancel()
-    second = Block(np.concatenate([block.samples for block in blocks]), blocks[0].rate_hz)
-    interval = next(
-        cut([second], Origin("doctor", "doctor"), WindowPlan(5, frozenset([Grid(5, 5)])))
-    )
+        recordings = list(recordings_in(str(path_of(source))))
+        return f"a folder with {len(recordings)} recordings"
+    with feed.aborted_after(OPENING_S):
+        blocks = list(islice(feed.blocks(), SAMPLED_BLOCKS))
+    heard = Block(np.concatenate([block.samples for block in blocks]), blocks[0].rate_hz)
+    interval = next(cut([heard], ORIGIN, WindowPlan(5, frozenset([Grid(5, 5)]))))
     if fault := signal_fault(interval):
-        raise SongpostError(f"it {FAULTS[fault]}")
-    return f"{second.rate_hz} Hz, {second.samples.shape[1]} channels, level {level_dbfs(second.samples)} dBFS"
+        raise SongpostError(f"it {SIGNAL_FAULTS[fault]}")
+    return f"{heard.rate_hz} Hz, {heard.channels} channels, level {level_dbfs(heard.samples)} dBFS"
+
+
+def _speed(analyser: Analyser) -> float:
+    """As a multiple of real time, with every member run on every interval."""
+    blocks = [Block(verse(number), RATE_HZ) for number in range(4)]
+    intervals = list(cut(blocks, ORIGIN, analyser.window_plan))
+    list(analyser.scored(intervals[:1], exhaustive=True))  # loads the networks
+    began_s = time.monotonic()
+    list(analyser.scored(intervals, exhaustive=True))
+    return sum(each.duration_s for each in intervals) / (time.monotonic() - began_s)
 
 
 def _model(settings: Settings) -> str:
     analyser = Analyser(settings)
-    manifest = analyser.manifest
-    intervals = list(
-        cut(
-            [Block(verse(number), RATE_HZ) for number in range(4)],
-            Origin("doctor", "doctor"),
-            analyser.window_plan,
-        )
-    )
-    list(analyser.scored(intervals[:1], exhaustive=True))
-    began_s = time.monotonic()
-    list(analyser.scored(intervals, exhaustive=True))
-    speed = sum(each.duration_s for each in intervals) / (time.monotonic() - began_s)
+    speed = _speed(analyser)
+    problems = []
     if analyser.species_filter.advice:
-        raise SongpostError(analyser.species_filter.advice)
+        problems.append(analyser.species_filter.advice)
     if analyser.model.problem:
-        raise SongpostError(f"{analyser.model.problem}; to do without it, use --device cpu")
+        problems.append(f"{analyser.model.problem}; to do without it, use --device cpu")
+    if problems:
+        raise SongpostError("; also, ".join(problems))
     device = "GPU" if analyser.model.provider == CUDA else "CPU"
-    return f"{manifest.name}, {len(manifest.labels)} species, {speed:.0f} times real time at full effort, on the {device}"
+    return (
+        f"{analyser.manifest.name}, {len(analyser.manifest.labels)} species, "
+        f"{speed:.0f} times real time at full effort, on the {device}"
+    )
 
 
 def _broker(settings: Settings) -> str:
     broker = Broker.of(settings.mqtt)
-    if not settings.mqtt.url and not is_listening(broker.port):
+    if needs_embedded(broker):
         return f"none at {broker}, so `songpost run` will start its own there"
-    topic, token = f"songpost/{settings.station}/doctor", secrets.token_hex(4)
+    topic = topics.of_station(settings.station, "doctor")
+    token = secrets.token_hex(4)
     answers: dict[int, ReasonCode] = {}
-    with closing(broker.connect(f"songpost-doctor-{token}")) as connection:
+    with closing(connect(broker, f"songpost-doctor-{token}")) as connection:
         connection.publish([(topic, f'"{token}"')], answers)
     if answers[0].is_failure:
+        own_topics = topics.of_station(settings.station, "#")
         raise SongpostError(
-            f"{broker} refuses {topic} ({answers[0]}); let this user write songpost/{settings.station}/#"
+            f"{broker} refuses {topic} ({answers[0]}); let this user write {own_topics}"
         )
-    return f"{broker} takes our messages" + (
-        "" if connection.is_v5 else ", over MQTT 3.1.1, which does not tell of a denied topic"
-    )
+    if connection.is_v5:
+        return f"{broker} takes our messages"
+    return f"{broker} takes our messages, over MQTT 3.1.1, which does not tell of a denied topic"
 
 
 def _clock(settings: Settings) -> str:
@@ -124,26 +131,22 @@ def _disk(settings: Settings) -> str:
     return f"{free_mb / 1000:.1f} GB free for {folder}"
 
 
-def _dashboard(settings: Settings) -> str:
-    from monitor.dashboard.server import check_access
-
-    check_access(settings.dashboard)
-    return (
-        f"{settings.dashboard.host}:{settings.dashboard.port}"
-        if settings.dashboard.enabled
-        else "off"
-    )
+def _fail(error: SongpostError) -> str:
+    raise error
 
 
-def checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
+def checks(settings: Settings) -> Iterator[tuple[str, Check]]:
+    """Each check with its name, in the order in which audio passes through a station."""
     if all(source.spec.get_secret_value().startswith("mic") for source in settings.sources):
-        yield "microphones", _devices
+        yield "microphones", _microphones
     try:
-        yield from (
-            (f"source {name}", partial(_source, source))
-            for name, source in named(settings.sources).items()
-        )
-    except SongpostError:
-        yield "sources", lambda: str(named(settings.sources))
-    for check in (_model, _broker, _clock, _disk, _dashboard):
-        yield check.__name__.strip("_"), partial(check, settings)
+        sources = by_name(settings.sources)
+    except SongpostError as error:
+        sources = {}
+        yield "sources", partial(_fail, error)
+    for name, source in sources.items():
+        yield f"source {name}", partial(_source, source)
+    yield "model", partial(_model, settings)
+    yield "broker", partial(_broker, settings)
+    yield "clock", partial(_clock, settings)
+    yield "disk", partial(_disk, settings)

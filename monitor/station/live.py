@@ -9,41 +9,49 @@ from collections.abc import Sequence
 from monitor.audio.decode import Block
 from monitor.audio.feeds import STALL_S, Feed
 from monitor.audio.files import printable
+from monitor.common.backoff import Backoff
 from monitor.common.errors import SongpostError
 from monitor.pipeline.intervals import Capture, Origin, WindowPlan
 from monitor.station.clock import Clock
-from monitor.station.source import Source, Taken
+from monitor.station.source import Source, TimedInterval
 
 SLACK_S = 20.0  # that analysis may fall behind before the oldest audio is dropped
+BEHIND_S = 15.0  # from which health tells of it
 MOST_CAPTURES = 4  # waiting for analysis, when a source keeps breaking off
-RETRY_S = (0.5, 15.0)
+RECONNECT = Backoff(first_s=0.5, longest_s=15.0)
 ANCHOR_WINDOW_S = 30.0
 ARRIVAL_S = 3.0  # by which audio may be older than its arrival
-OPENING_S = 9.0
+OPENING_S = 9.0  # that a feed may take to give its first audio
 
 
-class _Anchored:
+class _AnchoredCapture:
     """A capture, and when its first sample was heard.
 
-    Audio arrives late by a varying amount, so the earliest recent estimate is the best. Old ones
-    are forgotten, so that a sound card's drift is followed.
+    Each block gives an estimate: its arrival, less all the audio so far. Audio arrives late by a
+    varying amount, so the earliest estimate is the best. Only those of the last two windows count,
+    so that a sound card's drift is followed.
     """
 
     def __init__(self, capture: Capture) -> None:
         self.capture = capture
-        self._earliest = [math.inf, math.inf]  # of the last window and of this one
         self._window = 0
+        self._earliest_s = math.inf  # in this window
+        self._earliest_before_s = math.inf  # in the last one
 
     def write(self, block: Block, now_s: float) -> None:
-        heard_s = self.capture.written_s + len(block.samples) / block.rate_hz
-        if (window := int(heard_s / ANCHOR_WINDOW_S)) != self._window:
-            self._window, self._earliest = window, [self._earliest[1], math.inf]
-        self._earliest[1] = min(self._earliest[1], now_s - heard_s)
+        heard_s = self.capture.written_s + block.duration_s
+        window = int(heard_s / ANCHOR_WINDOW_S)
+        if window != self._window:
+            self._window = window
+            self._earliest_before_s = self._earliest_s
+            self._earliest_s = math.inf
+        self._earliest_s = min(self._earliest_s, now_s - heard_s)
         self.capture.write(block.samples)
 
     @property
-    def origin_s(self) -> float:
-        return min(self._earliest)
+    def began_s(self) -> float:
+        """On the steady clock."""
+        return min(self._earliest_s, self._earliest_before_s)
 
 
 class LiveSource(Source):
@@ -55,55 +63,69 @@ class LiveSource(Source):
         clock: Clock,
         channels: Sequence[int] = (),
     ) -> None:
+        """`channels` are counted from 1. With none, all are kept."""
         super().__init__(name)
-        self._feed, self._window_plan, self._clock = feed, window_plan, clock
-        self._channels = [channel - 1 for channel in channels]
-        self._captures: deque[_Anchored] = deque(maxlen=MOST_CAPTURES)
+        self._feed = feed
+        self._window_plan = window_plan
+        self._clock = clock
+        self._columns = [channel - 1 for channel in channels]
+        self._captures: deque[_AnchoredCapture] = deque(maxlen=MOST_CAPTURES)
         self._lock = threading.Lock()
         self._deadline_s = math.inf  # for the next audio
 
+    @property
+    def _last_capture(self) -> Capture | None:
+        return self._captures[-1].capture if self._captures else None
+
     def _close_capture(self) -> None:
         with self._lock:
-            if self._captures:
-                self._captures[-1].capture.closed = True
+            if capture := self._last_capture:
+                capture.closed = True
         self.has_work.set()
 
+    def _chosen_channels(self, block: Block) -> Block:
+        if not self._columns:
+            return block
+        if max(self._columns) >= block.channels:
+            raise SongpostError(f"it has only {block.channels} channels; check `channels`")
+        return block._replace(samples=block.samples[:, self._columns])
+
+    def _capture_for(self, block: Block) -> _AnchoredCapture:
+        """The open capture if the block continues it, or else a new one."""
+        if last := self._last_capture:
+            if last.is_continued_by(block):
+                return self._captures[-1]
+            last.closed = True
+        file = printable(self._feed.file) if self._feed.file else None
+        origin = Origin(secrets.token_hex(16), self.name, file)
+        capture = Capture(origin, self._window_plan, block.rate_hz, block.channels, SLACK_S)
+        self._captures.append(_AnchoredCapture(capture))
+        return self._captures[-1]
+
     def write(self, block: Block) -> None:
-        """Take in a block. A gap, or another rate or count of channels, begins a new capture."""
-        if self._channels:
-            if max(self._channels) >= block.samples.shape[1]:
-                raise SongpostError(
-                    f"it has only {block.samples.shape[1]} channels; check `channels`"
-                )
-            block = block._replace(samples=block.samples[:, self._channels])
-        now_s, shape = self._clock.steady_s(), (block.rate_hz, block.samples.shape[1])
+        """Take in a block that has just arrived."""
+        block = self._chosen_channels(block)
+        now_s = self._clock.steady_s()
         with self._lock:
             if self.stopping.is_set():
                 return
-            last = self._captures[-1].capture if self._captures else None
-            if not last or last.closed or block.gap_s or (last.rate_hz, last.channels) != shape:
-                if last:
-                    last.closed = True
-                origin = Origin(
-                    secrets.token_hex(16), self.name, self._feed.file and printable(self._feed.file)
-                )
-                self._captures.append(
-                    _Anchored(Capture(origin, self._window_plan, *shape, SLACK_S))
-                )
-            self._captures[-1].write(block, now_s)
-            if self._captures[-1].capture.is_ready:
+            anchored = self._capture_for(block)
+            anchored.write(block, now_s)
+            if anchored.capture.is_ready:
                 self.has_work.set()
         self._deadline_s = now_s + STALL_S
-        self._enter("listening")
+        self._set_state("listening")
+
+    def _wait_for_analysis(self) -> None:
+        while self.lag_s > SLACK_S and not self.stopping.wait(0.05):
+            pass
 
     def _listen(self) -> None:
         self._deadline_s = self._clock.steady_s() + OPENING_S
         try:
             for block in self._feed.blocks():
-                while (
-                    self._feed.is_finite and self.lag_s > SLACK_S and not self.stopping.wait(0.05)
-                ):
-                    self._deadline_s = math.inf  # a file always waits
+                if self._feed.is_finite:  # a file loses nothing by waiting
+                    self._wait_for_analysis()
                 if self.stopping.is_set():
                     return
                 self.write(block)
@@ -112,9 +134,8 @@ class LiveSource(Source):
             self._close_capture()
 
     def _work(self) -> None:
-        wait_s = RETRY_S[0]
-        while not self.stopping.is_set():
-            began_s, problem = self._clock.steady_s(), None
+        for _ in RECONNECT.attempts(self.stopping.is_set, self.stopping.wait):
+            problem = None
             try:
                 self._listen()
             except SongpostError as error:
@@ -122,31 +143,29 @@ class LiveSource(Source):
             except Exception as error:  # its text may hold a URL's password
                 problem = f"failed with {type(error).__name__}"
             if self._feed.is_finite:
-                self._enter("finished", problem)
+                self._set_state("finished", problem)
                 return
-            self._enter("down", problem)
+            self._set_state("down", problem)
             self.restarts += 1
-            wait_s = RETRY_S[0] if self._clock.steady_s() - began_s > 2 * RETRY_S[1] else wait_s
-            self.stopping.wait(wait_s)
-            wait_s = min(wait_s * 2, RETRY_S[1])
 
     def supervise(self) -> None:
+        """Abort a feed that has stalled, so that it is opened again."""
         if self._clock.steady_s() > self._deadline_s and not self._feed.is_finite:
             self._deadline_s = math.inf
             self._close_capture()
             if self.state != "down":
-                self._enter("down", "it has stopped sending audio")
+                self._set_state("down", "it has stopped sending audio")
             self._feed.abort()
 
-    def take(self) -> Taken | None:
+    def take(self) -> TimedInterval | None:
         with self._lock:
             while self._captures:
-                first = self._captures[0]
-                if interval := first.capture.take():
-                    begin_s = first.origin_s + interval.offset_s
+                oldest = self._captures[0]
+                if interval := oldest.capture.take():
+                    begin_s = oldest.began_s + interval.offset_s
                     interval.start_s = begin_s + self._clock.offset_s
-                    return Taken(interval, begin_s)
-                if not first.capture.closed:
+                    return TimedInterval(interval, begin_s)
+                if not oldest.capture.closed:
                     break
                 self._captures.popleft()
         return None
@@ -156,16 +175,18 @@ class LiveSource(Source):
         with self._lock:
             return sum(each.capture.waiting_s for each in self._captures)
 
-    def settled_s(self) -> float | None:
-        return (
-            None
-            if self._captures or self.state == "finished"
-            else self._clock.steady_s() - ARRIVAL_S
-        )
+    @property
+    def is_falling_behind(self) -> bool:
+        return self.lag_s - self._window_plan.reach_s > BEHIND_S
+
+    def complete_until_s(self) -> float | None:
+        if self._captures or self.state == "finished":
+            return None
+        return self._clock.steady_s() - ARRIVAL_S
 
     def recent(self, duration_s: float) -> Block | None:
         with self._lock:
-            capture = self._captures[-1].capture if self._captures else None
+            capture = self._last_capture
             return Block(capture.latest(duration_s), capture.rate_hz) if capture else None
 
     def stop(self) -> None:

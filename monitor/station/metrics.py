@@ -6,7 +6,6 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from monitor.station.health import health_of
 from monitor.station.station import Station
 
 
@@ -15,7 +14,7 @@ class _StationCollector(Collector):
         self._station = station
 
     def collect(self) -> Iterator[Metric]:
-        station, health = self._station, health_of(self._station)
+        health = self._station.health.message()
         audio = CounterMetricFamily(
             "songpost_audio_seconds", "Time by what became of it.", labels=["source", "outcome"]
         )
@@ -26,10 +25,10 @@ class _StationCollector(Collector):
         lag = GaugeMetricFamily(
             "songpost_lag_seconds", "Audio waiting for analysis.", labels=["source"]
         )
-        for channel, source in zip(station.channels, health.sources, strict=True):
-            for predictions, seconds in channel.effort.totals.items():
-                audio.add_metric([source.name, predictions], seconds)
-            detections.add_metric([source.name], channel.detections)
+        for tracked, source in zip(self._station.tracked, health.sources, strict=True):
+            for outcome, seconds in tracked.effort.totals.items():
+                audio.add_metric([source.name, outcome], seconds)
+            detections.add_metric([source.name], tracked.detections)
             up.add_metric([source.name], source.state == "listening")
             lag.add_metric([source.name], source.lag_s)
         yield from (audio, detections, up, lag)

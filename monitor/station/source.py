@@ -1,27 +1,28 @@
-"""What a station needs of each of its sources."""
+"""What a station needs of each of its sources, live or in a folder."""
 
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from monitor.audio.decode import Block
 from monitor.common.processes import StreamThread
 from monitor.pipeline.intervals import Interval
-from monitor.store.database import Db
+from monitor.store.progress import Bookmark
 
 log = logging.getLogger(__name__)
 
 State = Literal["starting", "listening", "down", "finished"]
 
 
-class Taken(NamedTuple):
+class TimedInterval(NamedTuple):
     interval: Interval
-    begin_s: float  # on the scale of the source's ledger
+    begin_s: float  # on the steady clock for a live source, and otherwise Unix time
 
 
 class Source(ABC):
+    """Gathers audio on a thread of its own. The station's thread takes it, an interval at a time."""
+
     is_live = True  # its times come from the station's clock, not from recordings
 
     def __init__(self, name: str) -> None:
@@ -33,19 +34,22 @@ class Source(ABC):
         self.has_work = threading.Event()  # the station replaces it with one that all share
         self.thread = StreamThread(target=self._work, name=f"source {name}", daemon=True)
 
-    def _enter(self, state: State, problem: str | None = None) -> None:
+    def _set_state(self, state: State, problem: str | None = None) -> None:
         """Only a change is logged, so that hours of the same fault take one line."""
-        if (state, problem) != (self.state, self.problem) and not self.stopping.is_set():
-            level = logging.WARNING if problem else logging.INFO
-            log.log(level, "%s: %s", self.name, problem or state, extra={"source": self.name})
-            self.state, self.problem = state, problem
-            self.has_work.set()
+        if self.stopping.is_set() or (state == self.state and problem == self.problem):
+            return
+        level = logging.WARNING if problem else logging.INFO
+        log.log(level, "%s: %s", self.name, problem or state, extra={"source": self.name})
+        self.problem = problem
+        self.state = state
+        self.has_work.set()
 
     @abstractmethod
-    def _work(self) -> None: ...
+    def _work(self) -> None:
+        """The body of the source's thread."""
 
     @abstractmethod
-    def take(self) -> Taken | None:
+    def take(self) -> TimedInterval | None:
         """The next complete interval. It never waits."""
 
     @property
@@ -53,12 +57,17 @@ class Source(ABC):
     def lag_s(self) -> float:
         """Audio that has arrived and has not been taken."""
 
-    def settled_s(self) -> float | None:
+    @property
+    def is_falling_behind(self) -> bool:
+        """Whether audio is lost because analysis is too slow."""
+        return False
+
+    def complete_until_s(self) -> float | None:
         """A time before which no more audio will be given, if one is known."""
         return None
 
-    def bookmarks(self) -> list[Callable[[Db], object]]:
-        """Writes that record what has been taken, to be stored together with its reports."""
+    def take_bookmarks(self) -> list[Bookmark]:
+        """How far files have been taken since the last call, to be stored with their reports."""
         return []
 
     def recent(self, duration_s: float) -> Block | None:

@@ -3,8 +3,9 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
@@ -12,15 +13,33 @@ from monitor.common.errors import SongpostError
 
 SCHEMA_VERSION = 1
 FILE = "songpost.db"
+PRAGMAS = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = 8388608;"""
+
 Db = sqlite3.Connection
+Row = dict[str, Any]  # by column
+ReadError = sqlite3.OperationalError  # as when the disk fails under a reader
 
 
 class StoreUnavailable(SongpostError):
     """The disk is full or failing. The same call may work later."""
 
 
-def _read_only(folder: Path, options: str = "") -> Db:
-    uri = f"{(folder / FILE).absolute().as_uri()}?mode=ro{options}"
+def each_row(db: Db, sql: str, **values: Any) -> Iterator[Row]:
+    cursor = db.execute(sql, values)
+    columns = [column[0] for column in cursor.description]
+    return (dict(zip(columns, row, strict=True)) for row in cursor)
+
+
+def rows(db: Db, sql: str, **values: Any) -> list[Row]:
+    return list(each_row(db, sql, **values))
+
+
+def reader(folder: Path, *, immutable: bool = False) -> Db:
+    """A connection that cannot write. An immutable one creates no file beside the store either."""
+    uri = f"{(folder / FILE).absolute().as_uri()}?mode=ro&immutable={int(immutable)}"
     return sqlite3.connect(uri, uri=True, check_same_thread=False)
 
 
@@ -28,10 +47,9 @@ def check_version(folder: Path) -> int:
     """The schema version, 0 if there is no store. A newer one is refused, untouched."""
     if not (folder / FILE).exists():
         return 0
+    has_log = (folder / f"{FILE}-wal").exists()
     try:
-        with closing(
-            _read_only(folder, "" if (folder / f"{FILE}-wal").exists() else "&immutable=1")
-        ) as db:
+        with closing(reader(folder, immutable=not has_log)) as db:
             version: int = db.execute("PRAGMA user_version").fetchone()[0]
     except sqlite3.OperationalError as error:
         raise StoreUnavailable(f"cannot open {folder / FILE}: {error}") from None
@@ -47,42 +65,35 @@ def check_version(folder: Path) -> int:
 
 
 def open_reader(folder: Path) -> Db:
+    """A reader of a folder that the user named, which may hold no store."""
     if not check_version(folder):
         raise SongpostError(f"{folder} holds no records; give a station's folder with --data-dir")
     return reader(folder)
 
 
-def reader(folder: Path) -> Db:
-    db = _read_only(folder)
-    db.row_factory = sqlite3.Row
-    return db
-
-
 class Store:
-    """Owns a data folder. It connects at first use, so that it can start on a full disk."""
+    """Owns a data folder. On a full disk it still opens, and connects once there is room."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._db: Db | None = None
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._owner = FileLock(folder / "lock", thread_local=False)
+        self._folder_lock = FileLock(folder / "lock", thread_local=False)
         try:
-            self._owner.acquire(blocking=False)
+            self._folder_lock.acquire(blocking=False)
         except Timeout:
             raise SongpostError(
                 f"another Songpost is using {folder}; stop it, or choose another --data-dir"
             ) from None
         try:
-            with self.transaction():
-                pass
-        except StoreUnavailable:
-            pass
+            with suppress(StoreUnavailable), self.transaction():
+                pass  # creates the store, or refuses one that is damaged or too new
         except SongpostError:
             self.close()
             raise
 
-    def __enter__(self) -> "Store":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -92,9 +103,7 @@ class Store:
         version = check_version(self.folder)
         db = sqlite3.connect(self.folder / FILE, isolation_level=None, check_same_thread=False)
         try:
-            db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608"
-            )
+            db.executescript(PRAGMAS)
             if not version:
                 schema = (Path(__file__).parent / "schema.sql").read_text(encoding="utf-8")
                 db.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT")
@@ -106,7 +115,7 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[Db]:
         """All of it reaches the disk, or none. One that only reads costs no write."""
-        with self._turn:
+        with self._lock:
             try:
                 db = self._db = self._db or self._connect()
                 db.execute("BEGIN")
@@ -116,14 +125,12 @@ class Store:
                 finally:
                     db.rollback()
             except sqlite3.OperationalError as error:
-                if (
-                    error.sqlite_errorcode == sqlite3.SQLITE_ERROR
-                ):  # a fault of ours, not the disk's
-                    raise
+                if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                    raise  # a fault in our SQL, not in the disk
                 raise StoreUnavailable(f"cannot write to {self.folder / FILE}: {error}") from None
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             if self._db:
                 self._db.close()
-            self._owner.release()
+            self._folder_lock.release()

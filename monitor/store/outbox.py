@@ -1,6 +1,9 @@
-"""The outbox: a message is on disk, with what it reports, until its delivery is settled.
+"""The outbox: a message stays on disk, with what it reports, until its delivery is confirmed.
 
-A broker acknowledges before it saves or forwards, so what it has just taken may yet be recalled.
+A message is *pending* until the broker acknowledges it, and is then *acked*. A broker acknowledges
+before it saves or forwards, so an acked message is kept until the publisher *confirms* that the
+broker outlived it. If the connection ends first, it is *requeued*.
+
 While the disk is full, entries wait in memory and are published from there.
 """
 
@@ -14,9 +17,10 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple, Self
 
-from monitor.messages import Report, Summary
-from monitor.store import history
+from monitor.messages import Report, Sighting, Summary
+from monitor.store import effort, ingest
 from monitor.store.database import Db, Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
@@ -25,170 +29,202 @@ MOST_IN_MEMORY = 20_000
 
 
 @dataclass
-class Letter:
+class Message:
     topic: str
     payload: str
     seq: int = 0  # its row, or 0 while it is only in memory
     delivered: bool = False
+
+    @classmethod
+    def of(cls, content: Report | Summary | Sighting) -> Self:
+        return cls(content.topic, content.model_dump_json())
 
     @property
     def key(self) -> int:
         return self.seq or id(self)
 
 
+class _Acked(NamedTuple):
+    at_s: float  # on the monotonic clock
+    message: Message
+
+
 @dataclass
 class _Entry:
-    write: Callable[[Db], list[Letter] | None]  # gives further letters, or None for a repeat
-    letters: list[Letter] = field(default_factory=list)
+    """A write to the store, and the messages that tell of it."""
+
+    # Returns further messages to send. None means that it was stored before, so none is sent.
+    write: Callable[[Db], list[Message] | None]
+    messages: list[Message] = field(default_factory=list)
 
 
 class Outbox:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.has_mail = threading.Event()
-        self.problem: str | None = None  # why the last write failed
-        self.dropped = 0  # entries that memory could not hold either
-        self._waiting: deque[_Entry] = deque()
-        self._taken: deque[tuple[float, Letter]] = deque()  # acknowledged then, and not settled
-        self._recalled: set[int] = set()  # by key
-        self._settled: set[int] = set()  # rows that could not be deleted yet
+        self.pending = threading.Event()  # wakes the publisher
+        self.write_error: str | None = None  # why the last write failed
+        self._dropped = 0  # entries that memory could not hold either
+        self._unsaved: deque[_Entry] = deque()
+        self._acked: deque[_Acked] = deque()
+        self._requeued_keys: set[int] = set()
+        self._confirmed_rows: set[int] = set()  # that could not be deleted yet
         self._lock = threading.RLock()
+
+    def problems(self) -> list[str]:
+        found = []
+        if self.write_error:
+            found.append(
+                "the disk is full or failing, so reports are published without being stored"
+            )
+        if self._dropped:
+            found.append(f"{self._dropped} reports and summaries were never stored")
+        return found
 
     def _add(self, entry: _Entry) -> None:
         with self._lock:
-            if len(self._waiting) >= MOST_IN_MEMORY:
-                self._waiting.popleft()
-                self.dropped += 1
-            self._waiting.append(entry)
+            if len(self._unsaved) >= MOST_IN_MEMORY:
+                self._unsaved.popleft()
+                self._dropped += 1
+            self._unsaved.append(entry)
 
-    def add_report(self, report: Report, copies: Sequence[Letter] = ()) -> None:
+    def add_report(self, report: Report, copies: Sequence[Message] = ()) -> None:
         """`copies` tell of the same report in other formats."""
         received_s = time.time()
 
-        def write(db: Db) -> list[Letter] | None:
-            new = history.add_report(db, report, received_s)
-            return (
-                None
-                if new is None
-                else [Letter(each.topic, each.model_dump_json()) for each in new]
-            )
+        def write(db: Db) -> list[Message] | None:
+            sightings = ingest.add_report(db, report, received_s)
+            if sightings is None:
+                return None
+            return [Message.of(sighting) for sighting in sightings]
 
-        self._add(_Entry(write, [Letter(report.topic, report.model_dump_json()), *copies]))
+        self._add(_Entry(write, [Message.of(report), *copies]))
 
     def add_summary(self, summary: Summary) -> None:
-        letter = Letter(summary.topic, summary.model_dump_json())
-        self._add(_Entry(lambda db: [] if history.add_summary(db, summary) else None, [letter]))
+        def write(db: Db) -> list[Message] | None:
+            is_new = effort.add_summary(db, summary)
+            return [] if is_new else None
 
-    def add_write(self, write: Callable[[Db], object]) -> None:
+        self._add(_Entry(write, [Message.of(summary)]))
+
+    def add_write(self, write: Callable[[Db], None]) -> None:
         """Something that must reach the disk together with what was added before it."""
+        self._add(_Entry(write))
 
-        def only_write(db: Db) -> None:
-            write(db)
+    def _delete_confirmed(self, db: Db) -> None:
+        db.executemany("DELETE FROM outbox WHERE seq = ?", [(seq,) for seq in self._confirmed_rows])
 
-        self._add(_Entry(only_write))
-
-    def _delete_settled(self, db: Db) -> None:
-        db.executemany("DELETE FROM outbox WHERE seq = ?", [(seq,) for seq in self._settled])
+    @staticmethod
+    def _save(db: Db, entry: _Entry) -> None:
+        further = entry.write(db)
+        if further is None:
+            return
+        undelivered = [each for each in (*entry.messages, *further) if not each.delivered]
+        db.executemany(
+            "INSERT INTO outbox VALUES (NULL, ?, ?)",
+            [(message.topic, message.payload) for message in undelivered],
+        )
 
     def commit(self) -> None:
+        """Store all that was added, in one transaction. If that fails, it stays in memory."""
         with self._lock:
-            if not (self._waiting or self._settled):
+            if not (self._unsaved or self._confirmed_rows):
                 return
-            added = bool(self._waiting)
+            has_new_entries = bool(self._unsaved)
             try:
                 with self.store.transaction() as db:
-                    self._delete_settled(db)
-                    for entry in self._waiting:
-                        further = entry.write(db)
-                        letters = [] if further is None else [*entry.letters, *further]
-                        rows = [
-                            (letter.topic, letter.payload)
-                            for letter in letters
-                            if not letter.delivered
-                        ]
-                        db.executemany("INSERT INTO outbox VALUES (NULL, ?, ?)", rows)
+                    self._delete_confirmed(db)
+                    for entry in self._unsaved:
+                        self._save(db, entry)
             except StoreUnavailable as error:
-                if not self.problem:
+                if not self.write_error:
                     log.error("%s; reports are published from memory until there is room", error)
-                self.problem = str(error)
+                self.write_error = str(error)
             else:
-                if self.problem:
+                if self.write_error:
                     log.info("the store can be written again")
-                self.problem = None
-                self._waiting.clear()
-                self._settled.clear()
-            if added:
-                self.has_mail.set()
+                self.write_error = None
+                self._unsaved.clear()
+                self._confirmed_rows.clear()
+            if has_new_entries:
+                self.pending.set()
 
-    def _in_memory(self) -> list[Letter]:
-        entries = self._waiting if self.problem else ()
-        taken = {letter.key for _, letter in self._taken}
-        letters = (letter for entry in entries for letter in entry.letters)
-        return [letter for letter in letters if not letter.delivered and letter.key not in taken]
+    def _pending_in_memory(self) -> list[Message]:
+        """Nothing is published from memory unless the disk has refused it."""
+        if not self.write_error:
+            return []
+        acked_keys = {acked.message.key for acked in self._acked}
+        messages = (message for entry in self._unsaved for message in entry.messages)
+        return [each for each in messages if not each.delivered and each.key not in acked_keys]
 
     def _sent_rows(self) -> list[int]:
-        return [*self._settled, *(letter.seq for _, letter in self._taken if letter.seq)]
+        acked_rows = (acked.message.seq for acked in self._acked if acked.message.seq)
+        return [*self._confirmed_rows, *acked_rows]
 
     def oldest(
         self, count: int, not_topics: Collection[str] = (), not_rows: Collection[int] = ()
-    ) -> list[Letter]:
+    ) -> list[Message]:
+        """The first pending messages, in order."""
         with self._lock:
+            skipped_rows = [*not_rows, *self._sent_rows()]
             rows = []
             with suppress(StoreUnavailable), self.store.transaction() as db:
                 rows = db.execute(
-                    "SELECT topic, payload, seq FROM outbox WHERE topic NOT IN (SELECT value FROM json_each(?)) "
-                    "AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?",
-                    (
-                        json.dumps(list(not_topics)),
-                        json.dumps([*not_rows, *self._sent_rows()]),
-                        count,
-                    ),
+                    """SELECT topic, payload, seq FROM outbox
+                       WHERE topic NOT IN (SELECT value FROM json_each(?))
+                       AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?""",
+                    (json.dumps(list(not_topics)), json.dumps(skipped_rows), count),
                 ).fetchall()
-            unsaved = (letter for letter in self._in_memory() if letter.topic not in not_topics)
-            return [Letter(*row) for row in rows] + list(islice(unsaved, count - len(rows)))
+            stored = [Message(*row) for row in rows]
+            unsaved = (each for each in self._pending_in_memory() if each.topic not in not_topics)
+            return [*stored, *islice(unsaved, count - len(stored))]
 
-    def acknowledge(self, letters: Sequence[Letter]) -> None:
+    def acknowledge(self, messages: Sequence[Message]) -> None:
         with self._lock:
-            self._taken.extend((time.monotonic(), letter) for letter in letters)
+            self._acked.extend(_Acked(time.monotonic(), message) for message in messages)
 
-    def has_taken(self, until_s: float = math.inf) -> bool:
-        """Whether something that was acknowledged by then is still not settled."""
+    def has_acked(self, until_s: float = math.inf) -> bool:
+        """Whether a message that was acked by then is still not confirmed."""
         with self._lock:
-            return bool(self._taken) and self._taken[0][0] <= until_s
+            return bool(self._acked) and self._acked[0].at_s <= until_s
 
-    def _forget(self, letters: Sequence[Letter]) -> None:
-        for letter in letters:
-            letter.delivered = True
-            self._recalled.discard(letter.key)
-        self._settled.update(letter.seq for letter in letters if letter.seq)
-        if self._settled and not self.problem:
+    def _forget(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            message.delivered = True
+            self._requeued_keys.discard(message.key)
+        self._confirmed_rows.update(message.seq for message in messages if message.seq)
+        if self._confirmed_rows and not self.write_error:
             with suppress(StoreUnavailable):
                 with self.store.transaction() as db:
-                    self._delete_settled(db)
-                self._settled.clear()
+                    self._delete_confirmed(db)
+                self._confirmed_rows.clear()
 
-    def settle(self, until_s: float) -> None:
-        """Forget what was acknowledged by then."""
+    def confirm(self, until_s: float) -> None:
+        """Forget the messages that were acked by then."""
         with self._lock:
-            letters = []
-            while self.has_taken(until_s):
-                letters.append(self._taken.popleft()[1])
-            self._forget(letters)
+            messages = []
+            while self.has_acked(until_s):
+                messages.append(self._acked.popleft().message)
+            self._forget(messages)
 
-    def recall(self) -> None:
-        """Offer again what is not settled, but only once, or short connections would get nowhere."""
+    def requeue(self) -> None:
+        """Make the acked messages pending again, after a connection has ended.
+
+        Each is requeued only once. Otherwise a link that always drops before a confirmation would
+        repeat the same messages for ever.
+        """
         with self._lock:
-            twice = [letter for _, letter in self._taken if letter.key in self._recalled]
-            self._recalled.update(letter.key for _, letter in self._taken)
-            self._taken.clear()
-            self._forget(twice)
+            messages = [acked.message for acked in self._acked]
+            acked_twice = [message for message in messages if message.key in self._requeued_keys]
+            self._requeued_keys.update(message.key for message in messages)
+            self._acked.clear()
+            self._forget(acked_twice)
 
     @property
     def backlog(self) -> int:
-        """Messages that wait to be acknowledged."""
+        """The number of pending messages."""
         with self._lock:
             stored = 0
             with suppress(StoreUnavailable), self.store.transaction() as db:
                 (rows,) = db.execute("SELECT count(*) FROM outbox").fetchone()
                 stored = rows - len(self._sent_rows())
-            return stored + len(self._in_memory())
+            return stored + len(self._pending_in_memory())

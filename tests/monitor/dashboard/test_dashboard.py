@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from monitor.dashboard.server import serve
 from monitor.settings import DashboardSettings
-from monitor.store import history
+from monitor.store import effort, ingest
 from monitor.store.database import Store
 from tests.support import (
     SONGPOST,
@@ -73,9 +73,9 @@ def test_days_follow_the_stations_zone_even_when_it_is_learnt_late(served, day, 
     midnight_s = datetime.fromisoformat(day).replace(tzinfo=ZoneInfo("Europe/Paris")).timestamp()
     with served.store.transaction() as db:
         for number, time_s in enumerate((-1, 0, hours * 3600 - 1, hours * 3600)):
-            history.add_report(db, report(number, time_s=midnight_s + time_s), 0)
-        history.add_summary(db, summary(midnight_s + 7200, dead_s=10))
-        history.set_zone(db, "garden", ZoneInfo("Europe/Paris"))
+            ingest.add_report(db, report(number, time_s=midnight_s + time_s), 0)
+        effort.add_summary(db, summary(midnight_s + 7200, dead_s=10))
+        ingest.set_zone(db, "garden", ZoneInfo("Europe/Paris"))
     port = served()
     found = request(port, f"/api/day?day={day}")[1]
     assert found["species"][0]["by_hour"] == [1, *[0] * (hours - 2), 1]
@@ -89,7 +89,7 @@ def test_lists_filter_page_and_download(served):
     formula = LABELS[1].model_copy(update={"common_name": "@SUM(1)"})
     with served.store.transaction() as db:
         for number in range(9):
-            history.add_report(
+            ingest.add_report(
                 db,
                 report(
                     number,

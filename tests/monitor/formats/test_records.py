@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from monitor.station.clips import clip_path
-from monitor.store import history, records
+from monitor.store import effort, ingest, records, stations
+from monitor.store.clips import clip_path
 from monitor.store.database import Store, reader
 from tests.support import songpost, write
 from tests.toys import LABELS, MAY_DAY_S, hum, report, summary
@@ -20,16 +20,16 @@ FORMULA = LABELS[1].model_copy(update={"common_name": "=HYPERLINK(1)"})
 @pytest.fixture
 def data(tmp_path):
     with Store(tmp_path / "data") as store, store.transaction() as db:
-        history.set_zone(db, "garden", ZoneInfo("Europe/Paris"))
+        ingest.set_zone(db, "garden", ZoneInfo("Europe/Paris"))
         for each in (
             report(1),
             report(2, FORMULA),
             report(3, time_s=MAY_DAY_S + 23 * 3600),
             report(4, replay=True),
         ):
-            history.add_report(db, each, 0)
+            ingest.add_report(db, each, 0)
         for each in (summary(MAY_DAY_S), summary(MAY_DAY_S + 3600, dead_s=15)):
-            history.add_summary(db, each)
+            effort.add_summary(db, each)
         db.execute("INSERT INTO clips VALUES (1, 1)")
         write(clip_path(store.folder, report(1).id), hum(0.5), 8000)
     return tmp_path / "data"
@@ -58,11 +58,11 @@ def test_history_comes_back_as_it_was_published_without_replays(data):
 def test_pages_neither_skip_nor_repeat_reports_of_one_instant(data, monkeypatch):
     with Store(data) as store, store.transaction() as db:
         for number in range(10, 17):
-            history.add_report(db, report(number, time_s=MAY_DAY_S + 7), 0)
+            ingest.add_report(db, report(number, time_s=MAY_DAY_S + 7), 0)
     monkeypatch.setattr(records, "PAGE", 2)
+    db = reader(data)
     assert [
-        int(json.loads(body)["id"], 16)
-        for body in records.Records(reader(data), {1: "garden"}).bodies()
+        int(json.loads(body)["id"], 16) for body in records.Records(db, stations.every(db)).bodies()
     ] == [1, *range(10, 17), 2, 3]
 
 

@@ -15,7 +15,7 @@ from monitor.models.model import Model
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings
-from monitor.station.clips import SpeechCheck
+from monitor.station.speech import SpeechCheck
 from tests.support import corpus_rows, program, shared, song, songpost, write
 from tests.toys import analyse
 

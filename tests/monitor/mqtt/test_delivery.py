@@ -8,12 +8,14 @@ from contextlib import closing
 
 import pytest
 
+from monitor.common.backoff import Backoff
 from monitor.common.errors import SongpostError
 from monitor.mqtt import connection, publisher
-from monitor.mqtt.connection import Broker, BrokerError
+from monitor.mqtt.broker import Broker
+from monitor.mqtt.connection import BrokerError
 from monitor.mqtt.publisher import Publisher
 from monitor.settings import MqttSettings
-from monitor.store import history
+from monitor.store import ingest
 from monitor.store.database import Store
 from monitor.store.outbox import Outbox
 from tests.support import Listener, Mosquitto, program, until
@@ -28,7 +30,7 @@ def outbox(tmp_path):
 
 @pytest.fixture
 def publish(outbox, monkeypatch):
-    monkeypatch.setattr(publisher, "RETRY_S", (0.05, 0.2))
+    monkeypatch.setattr(publisher, "RECONNECT", Backoff(0.05, 0.2, 1.5))
     monkeypatch.setattr(publisher, "RAMP_S", 0.2)
     started = []
 
@@ -86,7 +88,7 @@ def test_first_ever_and_first_of_year_and_one_history_for_two_names(outbox):
         report(3, plovers[1], time_s=MAY_DAY_S + 3e7),
     ]
     with outbox.store.transaction() as db:
-        events = [history.add_report(db, each, 0) for each in reports]
+        events = [ingest.add_report(db, each, 0) for each in reports]
         assert [new and [each.event_type for each in new] for new in events] == [
             ["first_ever"],
             None,
@@ -113,7 +115,7 @@ def test_every_id_arrives_in_order_through_a_broker_that_is_late_killed_and_froz
         time.sleep(0.5)
         broker.stop()
     broker.start()
-    until(lambda: not outbox.backlog and not outbox.has_taken())
+    until(lambda: not outbox.backlog and not outbox.has_acked())
     broker.send(signal.SIGSTOP)
     fill(outbox, map(report, range(1500, 1600)))
     until(lambda: "does not answer" in (sender.problem or ""))
@@ -128,7 +130,7 @@ def test_every_id_arrives_in_order_through_a_broker_that_is_late_killed_and_froz
 def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
     tmp_path, outbox, publish, running, monkeypatch, station_dies_too
 ):
-    monkeypatch.setattr(publisher, "SETTLE_S", 1000)
+    monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 1000)
     saving_at_exit = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
     broker = running(Mosquitto(tmp_path, saving_at_exit))
     listener = running(Listener(broker.port))
@@ -143,7 +145,7 @@ def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
     if station_dies_too:
         sender.close(0)
         publish(broker.url, Outbox(outbox.store))
-    monkeypatch.setattr(publisher, "SETTLE_S", 0.1)
+    monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 0.1)
     broker.start()
     until(lambda: not Outbox(outbox.store).backlog)
     listener.client.reconnect()
@@ -151,19 +153,19 @@ def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
     assert until(lambda: numbers(listener)[29:] and numbers(listener)) == list(range(30))
 
 
-def test_connections_too_short_to_settle_anything_still_empty_the_outbox(outbox):
+def test_connections_too_short_to_confirm_anything_still_empty_the_outbox(outbox):
     fill(outbox, map(report, range(5)))
     sent = []
     for _ in range(20):
-        letters = outbox.oldest(2)
-        outbox.acknowledge(letters)
-        outbox.recall()
-        sent += [letter.seq for letter in letters]
+        messages = outbox.oldest(2)
+        outbox.acknowledge(messages)
+        outbox.requeue()
+        sent += [message.seq for message in messages]
     assert sorted(sent) == sorted([*range(1, 7)] * 2)  # with a sighting
 
 
 def test_a_clean_stop_leaves_nothing_to_repeat(outbox, publish, broker, monkeypatch):
-    monkeypatch.setattr(publisher, "SETTLE_S", 1000)
+    monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 1000)
     fill(outbox, map(report, range(30)))
     sender = publish(broker.url)
     until(lambda: not outbox.backlog)
@@ -201,7 +203,7 @@ def test_an_oversize_message_is_kept_and_blocks_nothing(
     sender = publish(broker.url, protocol=protocol)
     until(lambda: sender.is_stuck and len(numbers(listener)) == 39)
     assert "too large" in sender.problem
-    assert [len(letter.payload) > 5000 for letter in outbox.oldest(9)] == [True]
+    assert [len(message.payload) > 5000 for message in outbox.oldest(9)] == [True]
 
 
 def test_tls_is_verified_and_takes_a_client_certificate(tmp_path, running):
@@ -215,13 +217,9 @@ def test_tls_is_verified_and_takes_a_client_certificate(tmp_path, running):
     ours = {"cert_file": tmp_path / "client.pem", "key_file": tmp_path / "client.key"}
 
     def connect(host="127.0.0.1", trusting="server", **settings):
-        return Broker.of(
-            MqttSettings(
-                url=f"mqtts://{host}:{broker.port}",
-                ca_file=tmp_path / f"{trusting}.pem",
-                **settings,
-            )
-        ).connect("test")
+        url = f"mqtts://{host}:{broker.port}"
+        own = MqttSettings(url=url, ca_file=tmp_path / f"{trusting}.pem", **settings)
+        return connection.connect(Broker.of(own), "test")
 
     with closing(connect(**ours)) as line:
         assert line.is_v5

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from monitor.audio.decode import Block, read_audio
 from monitor.audio.feeds import Feed, Stream
 from monitor.audio.samples import padded
+from monitor.common.backoff import Backoff
 from monitor.messages import unix_time
-from monitor.mqtt.connection import Broker
+from monitor.mqtt.broker import Broker
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
 from monitor.station import live
 from monitor.station.clock import Clock
 from monitor.station.effort import EffortLog
-from monitor.station.health import health_of
 from monitor.station.live import LiveSource
 from monitor.station.station import Station
 from monitor.store.database import Store
@@ -54,7 +54,7 @@ class Bench:
             clock,
             self.reports.append,
         )
-        self.station.open_ledgers()
+        self.station.resume_effort_logs()
 
     def hear(self, wave, rate_hz=8000, pace=1.0, turning=True):
         for at in range(0, len(wave), 5 * rate_hz):
@@ -67,7 +67,7 @@ class Bench:
     def finish(self):
         self.source.stop()
         self.station.turn()
-        self.station.channels[0].effort.flush()
+        self.station.tracked[0].effort.flush()
         self.station.outbox.commit()
         return [
             json.loads(each.payload)
@@ -126,7 +126,7 @@ def test_slow_analysis_and_a_stopped_daemon_are_counted_as_lost(store, toy):
     bench = Bench(store, clock, model=toy)
     bench.hear(hum(*[0.8] * 6, *[0.05] * 6))
     bench.hear(hum(*[0.8] * 24), turning=False)
-    assert "slower than the audio" in health_of(bench.station).problems[0]
+    assert "slower than the audio" in bench.station.health.message().problems[0]
     bench.hear(hum(0.8))
     assert bench.finish() and len(bench.reports) < 37
     lost_s = 185 - 5 * len(bench.reports)
@@ -151,7 +151,7 @@ def test_a_drifting_sound_card_is_followed(store, toy, pace):
 def test_a_clock_that_starts_in_1970_and_steps(store, toy):
     bench = Bench(store, SetClock(wall_s=60), model=toy)
     bench.hear(hum(0.8, 0.8, 0.8))
-    assert "clock" in health_of(bench.station).problems[0]
+    assert "clock" in bench.station.health.message().problems[0]
     bench.clock.step_s += MAY_DAY_S
     bench.hear(hum(*[0.8] * 130))
     assert totals(bench.finish()) == [665, 0, 0]
@@ -170,9 +170,9 @@ def test_audits_open_a_gate_that_misses_birds_and_feed_no_report(store, tmp_path
     bench.hear(hum(*[0.8] * 6))
     assert [each.gated for each in bench.reports] == [True, True, True, False, False]
     assert not any(each.detections for each in bench.reports[:3])
-    health = health_of(bench.station)
+    health = bench.station.health.message()
     assert (health.gate.widened, health.gate.audited, health.gate.miss_rate) == (True, 3, 0)
-    assert "opened wider" in health.problems[0]
+    assert "more audio is now analysed" in health.problems[0]
 
 
 def kept_clips(bench, folder):
@@ -206,7 +206,7 @@ def test_speech_withholds_the_clip_and_not_the_bird_with_any_bundle(store, tmp_p
 
 
 def test_a_stream_that_is_refused_for_long_takes_one_line_and_no_threads(toy, monkeypatch, caplog):
-    monkeypatch.setattr(live, "RETRY_S", (0.001, 0.002))
+    monkeypatch.setattr(live, "RECONNECT", Backoff(0.001, 0.002))
     source = LiveSource(
         "camera",
         Stream(f"rtsp://127.0.0.1:{free_port()}/a"),

@@ -8,12 +8,11 @@ import pytest
 from monitor.common.errors import SongpostError
 from monitor.models import model
 from monitor.models.sessions import CPU
-from monitor.mqtt.connection import Broker
+from monitor.mqtt.broker import Broker
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
 from monitor.station import doctor, watchdog
 from monitor.station.clock import Clock
-from monitor.station.health import health_of
 from monitor.station.station import Station
 from monitor.store.database import Store
 from tests.support import free_port
@@ -63,7 +62,7 @@ def test_health_and_doctor_say_why_the_gpu_is_not_used(make_station, monkeypatch
     check_model = dict(doctor.checks(Settings(model=toy, device="cpu")))["model"]
     assert "on the CPU" in check_model()
     monkeypatch.setattr(model, "choose_provider", lambda *_: (CPU, FALLBACK))
-    health = health_of(make_station())
+    health = make_station().health.message()
     assert (health.status, health.problems, health.provider) == ("degraded", [FALLBACK], CPU)
     with pytest.raises(SongpostError, match=FALLBACK):
         check_model()

@@ -1,0 +1,60 @@
+"""The clips in a data folder. A row is written before its file, and deleted after it."""
+
+from pathlib import Path
+
+from monitor.common.files import remove_partials
+from monitor.store.database import Db
+
+# `c`, `r` and `d`: each clip with its report and detections. CROSS fixes the order of the join.
+CLIPS_WITH_DETECTIONS = """
+    clips c CROSS JOIN reports r ON r.seq = c.report
+    CROSS JOIN detections d ON (d.station, d.time_s, d.report) = (r.station, r.time_s, r.seq)"""
+# Each species' best clip goes last; before it, reviewed clips, and the rest of its best ten.
+_LEAST_VALUED_FIRST = f"""
+    SELECT seq, id, bytes FROM (
+        SELECT r.seq, r.id, c.bytes, d.verdict, d.counted, row_number() OVER (
+            PARTITION BY d.station, d.counted ORDER BY d.confidence DESC
+        ) AS place
+        FROM {CLIPS_WITH_DETECTIONS}
+    ) GROUP BY seq
+    ORDER BY max(place = 1 AND counted IS NOT NULL), count(verdict) > 0, min(place) <= 10, seq"""
+
+
+def clip_path(folder: Path, report_id: str) -> Path:
+    return folder / "clips" / report_id[:2] / f"{report_id}.flac"
+
+
+def add(db: Db, report_id: str, size_bytes: int) -> bool:
+    """False if the report is not stored."""
+    written = db.execute(
+        "REPLACE INTO clips SELECT seq, ? FROM reports WHERE id = ?", (size_bytes, report_id)
+    )
+    return bool(written.rowcount)
+
+
+def total_bytes(db: Db) -> float:
+    return float(db.execute("SELECT total(bytes) FROM clips").fetchone()[0])
+
+
+def _delete_row(db: Db, seq: int) -> None:
+    db.execute("DELETE FROM clips WHERE report = ?", (seq,))
+
+
+def remove_unfinished(db: Db, folder: Path) -> None:
+    """Forget each clip whose file was never finished, as after a power cut."""
+    listed = db.execute("SELECT seq, id FROM clips JOIN reports ON seq = report").fetchall()
+    for seq, report_id in listed:
+        path = clip_path(folder, report_id)
+        if not path.exists():
+            remove_partials(path)
+            _delete_row(db, seq)
+
+
+def remove_least_valued(db: Db, folder: Path, wanted_bytes: float) -> None:
+    """Delete clips until that much room is made, or none is left."""
+    for seq, report_id, size_bytes in db.execute(_LEAST_VALUED_FIRST).fetchall():
+        if wanted_bytes <= 0:
+            return
+        clip_path(folder, report_id).unlink(missing_ok=True)
+        _delete_row(db, seq)
+        wanted_bytes -= size_bytes

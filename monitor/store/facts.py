@@ -1,0 +1,43 @@
+"""Single values that a store keeps by name: places, sunrises and its own MQTT client id."""
+
+import json
+from datetime import date
+
+from monitor.common.place import Place
+from monitor.store.database import Db
+
+
+def _get(db: Db, name: str) -> str | None:
+    row = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else None
+
+
+def _set(db: Db, name: str, value: str) -> None:
+    db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+
+def place(db: Db, station: str) -> Place | None:
+    """Only a station's own store has it, since no message carries a place."""
+    value = _get(db, f"place/{station}")
+    return Place(*json.loads(value)) if value else None
+
+
+def set_place(db: Db, station: str, place: Place) -> None:
+    _set(db, f"place/{station}", json.dumps(place))
+
+
+def sun_times(db: Db, station: str, day: date) -> dict[str, str | None]:
+    """`sunrise` and `sunset` as the station's health gave them, or nothing."""
+    return dict(json.loads(_get(db, f"sun/{station}/{day}") or "{}"))
+
+
+def set_sun_times(db: Db, station: str, day: date, sunrise: str | None, sunset: str | None) -> None:
+    _set(db, f"sun/{station}/{day}", json.dumps({"sunrise": sunrise, "sunset": sunset}))
+
+
+def client_id(db: Db, proposed: str) -> str:
+    """The id that was first proposed, so that a restart finds the same session at the broker."""
+    if stored := _get(db, "client"):
+        return stored
+    _set(db, "client", proposed)
+    return proposed

@@ -1,0 +1,74 @@
+"""Storing what a station reports, each id once, and keeping the running totals true."""
+
+from datetime import datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from monitor.messages import Health, Report, Sighting, unix_time
+from monitor.store import counts, effort, facts, species, stations
+from monitor.store.database import Db
+from monitor.store.stations import StationRow
+
+
+def _novelty(
+    db: Db, station: StationRow, report: Report, time_s: float, species_id: int
+) -> Literal["first_ever", "first_of_year"] | None:
+    """Whether a species is new to the station. Ask before its detection is counted."""
+    last_day = counts.last_day(db, station, species_id)
+    if last_day is None:
+        return "first_ever"
+    day, _ = station.day_and_hour(time_s)
+    is_later_year = last_day[:4] < day[:4]
+    return "first_of_year" if is_later_year and not report.time_doubtful else None
+
+
+def add_report(db: Db, report: Report, received_s: float) -> list[Sighting] | None:
+    """The sightings of species that are new with it, or None if its id is already stored."""
+    station = stations.find_or_add(db, report.station, replay=report.replay)
+    time_s = unix_time(report.start) if report.start else received_s
+    added = db.execute(
+        "INSERT INTO reports VALUES (NULL, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq",
+        (report.id, station.id, time_s, report.model_dump_json()),
+    ).fetchone()
+    if added is None:
+        return None
+    sightings = []
+    for number, detection in enumerate(report.detections):
+        species_id = species.find_or_add(db, detection.scientific_name, detection.common_name)
+        inserted = db.execute(
+            "INSERT OR IGNORE INTO detections VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?4, NULL)",
+            (station.id, time_s, added[0], species_id, report.source, detection.confidence),
+        )
+        if not inserted.rowcount:  # the report names one species twice, as by an alias
+            continue
+        novelty = _novelty(db, station, report, time_s, species_id)
+        if novelty and report.start and not report.replay:
+            sighting = Sighting(
+                id=f"{report.id[:180]}-{number}",
+                station=report.station,
+                source=report.source,
+                start=report.start,
+                event_type=novelty,
+                **dict(detection),
+            )
+            sightings.append(sighting)
+        counts.add(db, station, time_s, species_id, 1)
+    return sightings
+
+
+def add_health(db: Db, health: Health, zone: ZoneInfo) -> None:
+    """Keep a station's latest health, with its zone and the day's sunrise and sunset."""
+    set_zone(db, health.station, zone)
+    stations.set_health(db, health.station, health.model_dump_json())
+    if health.sunrise or health.sunset:
+        day = datetime.fromisoformat(health.time).astimezone(zone).date()
+        facts.set_sun_times(db, health.station, day, health.sunrise, health.sunset)
+
+
+def set_zone(db: Db, name: str, zone: ZoneInfo) -> None:
+    """Totals are by local day and hour, so a new zone has them counted again."""
+    station = stations.find_or_add(db, name)
+    if station.zone.key != zone.key:
+        station = stations.with_zone(db, station, zone)
+        counts.recount(db, station)
+        effort.recount(db, station)

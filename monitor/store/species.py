@@ -1,0 +1,30 @@
+"""The species in a store, each under its canonical scientific name."""
+
+from monitor.models.labels import Label, canonical
+from monitor.store.database import Db
+
+
+def find(db: Db, scientific_name: str) -> int | None:
+    row = db.execute(
+        "SELECT id FROM species WHERE scientific_name = ?", (canonical(scientific_name),)
+    ).fetchone()
+    return row[0] if row else None
+
+
+def find_or_add(db: Db, scientific_name: str, common_name: str) -> int:
+    if (found := find(db, scientific_name)) is not None:
+        return found
+    row = db.execute(
+        "INSERT INTO species VALUES (NULL, ?, ?) RETURNING id",
+        (canonical(scientific_name), common_name),
+    ).fetchone()
+    return int(row[0])
+
+
+def labels(db: Db) -> dict[int, Label]:
+    """By id."""
+    found = db.execute("SELECT id, scientific_name, common_name FROM species")
+    return {
+        species_id: Label(scientific_name=scientific_name, common_name=common_name)
+        for species_id, scientific_name, common_name in found
+    }
