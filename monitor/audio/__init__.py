@@ -1,1 +1,1 @@
-"""Decoding, sources and the ring buffer."""
+"""Audio: decoding, recorders' metadata, live feeds and the ring buffer."""

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import av
 import numpy as np
@@ -16,10 +16,13 @@ from monitor.common.errors import SongpostError
 
 log = logging.getLogger(__name__)
 
-RATE_RANGE_HZ = (4_000, 800_000)
+LOWEST_RATE_HZ = 4_000
+HIGHEST_RATE_HZ = 800_000
 FILE_BLOCK_S = 1.0
 GAP_S = 0.5  # a smaller jump in the timestamps is jitter
-WAV_PACKET_BYTES = (1 << 14, 1 << 18)
+SHORTEST_GAP_S = 1e-3  # stands for a gap of unknown length
+SMALLEST_WAV_PACKET_BYTES = 1 << 14
+LARGEST_WAV_PACKET_BYTES = 1 << 18
 
 
 class Block(NamedTuple):
@@ -45,6 +48,7 @@ class Block(NamedTuple):
 
 
 def _samples(frame: av.AudioFrame) -> Floats:
+    """(frames, channels), scaled so that full scale is 1."""
     kind = np.dtype(av.audio.frame.format_dtypes[frame.format.name])
     planes: Any = frame.planes
     raw: NDArray[Any]
@@ -55,48 +59,71 @@ def _samples(frame: av.AudioFrame) -> Floats:
         raw = np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
     if kind.kind == "f":
         return raw.astype(np.float32)
-    scaled: Floats = np.multiply(raw, np.float32(2.0 ** (1 - 8 * kind.itemsize)), dtype=np.float32)
+    full_scale = 2 ** (8 * kind.itemsize - 1)
+    scaled: Floats = np.multiply(raw, np.float32(1 / full_scale), dtype=np.float32)
     return scaled - 1 if kind.kind == "u" else scaled
 
 
-def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
-    """The first audio track, in blocks of at least `block_s`. A bad packet becomes a gap."""
-    parts: list[Floats] = []
-    size, shape, gap_s, missing_s = 0, (0, 0), 0.0, 0.0
-    due_s = None
+def _frames(container: InputContainer) -> Iterator[tuple[Floats, int, float]]:
+    """Each frame of the first audio track: its samples, its rate, and the gap before it."""
+    missing_s = 0.0
+    due_s = None  # the timestamp that the next frame should have
     for packet in container.demux(container.streams.audio[0]):
         try:
             frames = packet.decode()
         except av.FFmpegError:
-            missing_s += max(float((packet.duration or 0) * (packet.time_base or 0)), 1e-3)
+            packet_s = float((packet.duration or 0) * (packet.time_base or 0))
+            missing_s += max(packet_s, SHORTEST_GAP_S)
             continue
         for frame in frames:
             samples = _samples(frame)
-            if frame.time is not None:
+            if frame.time is not None:  # frames beside damage may have no timestamp
                 late_s = 0 if due_s is None else frame.time - due_s
-                missing_s = max(late_s, 1e-3) if missing_s or late_s > GAP_S else 0
+                if missing_s or late_s > GAP_S:
+                    missing_s = max(late_s, SHORTEST_GAP_S)
                 due_s = frame.time
-            if due_s is not None:  # frames beside damage may have no timestamp
+            if due_s is not None:
                 due_s += len(samples) / frame.sample_rate
-            if parts and (missing_s or shape != (frame.sample_rate, samples.shape[1])):
-                yield Block(np.concatenate(parts), shape[0], gap_s)
-                parts, size = [], 0
-            if not parts:
-                shape, gap_s, missing_s = (frame.sample_rate, samples.shape[1]), missing_s, 0.0
-                if not RATE_RANGE_HZ[0] <= shape[0] <= RATE_RANGE_HZ[1]:
-                    raise ValueError(f"its rate of {shape[0]} Hz is outside 4 to 800 kHz")
-            parts.append(samples)
-            size += len(samples)
-            if size >= block_s * shape[0]:
-                yield Block(np.concatenate(parts) if parts[1:] else parts[0], shape[0], gap_s)
-                parts, size = [], 0
+            yield samples, frame.sample_rate, missing_s
+            missing_s = 0.0
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
+    """The first audio track, in blocks of at least `block_s`. A bad packet becomes a gap.
+
+    A gap, or a change of rate or channels, ends a block early.
+    """
+    parts: list[Floats] = []
+    size = 0
+    block_rate_hz = 0
+    block_gap_s = 0.0
+    for samples, rate_hz, gap_s in _frames(container):
+        if parts and (gap_s or rate_hz != block_rate_hz or samples.shape[1] != parts[0].shape[1]):
+            yield Block(_joined(parts), block_rate_hz, block_gap_s)
+            parts = []
+        if not parts:
+            if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
+                raise ValueError(f"its rate of {rate_hz} Hz is outside 4 to 800 kHz")
+            size = 0
+            block_rate_hz = rate_hz
+            block_gap_s = gap_s
+        parts.append(samples)
+        size += len(samples)
+        if size >= block_s * rate_hz:
+            yield Block(_joined(parts), block_rate_hz, block_gap_s)
+            parts = []
     if parts:
-        yield Block(np.concatenate(parts), shape[0], gap_s)
+        yield Block(_joined(parts), block_rate_hz, block_gap_s)
 
 
 def _wav_options(path: Path, riff: Riff) -> dict[str, str]:
     # Large packets are cheap to decode, but opening searches all of the first for other codecs.
-    packet_bytes = min(max(path.stat().st_size // 32, WAV_PACKET_BYTES[0]), WAV_PACKET_BYTES[1])
+    packet_bytes = max(path.stat().st_size // 32, SMALLEST_WAV_PACKET_BYTES)
+    packet_bytes = min(packet_bytes, LARGEST_WAV_PACKET_BYTES)
     return {
         "max_size": str(packet_bytes),
         "max_probe_packets": "1",
@@ -127,7 +154,7 @@ class AudioFile:
         self.tags = {key.casefold(): value for key, value in tags.items()}
         self.declared_s = (self._container.duration or 0) / av.time_base
 
-    def __enter__(self) -> "AudioFile":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -141,10 +168,11 @@ class AudioFile:
 
     def blocks(self, block_s: float = FILE_BLOCK_S) -> Iterator[Block]:
         """All the audio there is. Damage is raised last, once the rest has been given."""
-        heard_s = missing_s = 0.0
+        heard_s = 0.0
+        missing_s = 0.0
         try:
             for block in decode(self._container, block_s):
-                heard_s += len(block.samples) / block.rate_hz
+                heard_s += block.duration_s
                 missing_s += block.gap_s
                 yield block
         except (ValueError, av.FFmpegError) as error:
@@ -155,7 +183,7 @@ class AudioFile:
             raise SongpostError(
                 f"{self.path} is damaged: {missing_s:.2f} s could not be decoded; the rest was read"
             )
-        if self.riff and (self.riff.understated or self.riff.overstated):
+        if self.riff and not self.riff.is_length_right:
             log.warning(
                 "%s: its header gives a wrong length; read the %.1f s that it holds",
                 self.path,
@@ -167,6 +195,6 @@ def read_audio(path: Path) -> Block:
     """A whole file in memory."""
     with AudioFile(path) as file:
         blocks = list(file.blocks())
-    if len({(block.rate_hz, block.samples.shape[1]) for block in blocks}) > 1:
+    if len({(block.rate_hz, block.channels) for block in blocks}) > 1:
         raise SongpostError(f"{path} changes rate or channels part-way; convert it to one format")
     return Block(np.concatenate([block.samples for block in blocks]), blocks[0].rate_hz)

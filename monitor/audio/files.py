@@ -33,15 +33,16 @@ def recordings_in(folder: str) -> Iterator[str]:
         folders[:] = sorted(
             name
             for name in folders
-            if name[0] not in ".$" and Path(parent, name).resolve() not in visited
+            if not name.startswith((".", "$")) and Path(parent, name).resolve() not in visited
         )
         for name in sorted(names):
-            if not name.startswith(".") and name[name.rfind(".") :].lower() in SUFFIXES:
+            suffix = name[name.rfind(".") :].lower()
+            if suffix in SUFFIXES and not name.startswith("."):
                 yield os.path.join(parent, name)  # noqa: PTH118 - keeps the path as it was given
-    # Opening these fails with their names, so that none is left out unnoticed.
-    yield from (
-        error.filename for error in unreadable if "System Volume Information" not in error.filename
-    )
+    # A folder that cannot be listed is given too, so that the reader's error will name it.
+    for error in unreadable:
+        if "System Volume Information" not in error.filename:
+            yield error.filename
 
 
 def find_recordings(paths: Iterable[str]) -> list[str]:
@@ -57,7 +58,7 @@ def recording_identity(path: Path) -> str:
     """The same wherever the file is moved: its name, its size, and a sample of its bytes."""
     digest = hashlib.sha256(os.fsencode(path.name))
     with path.open("rb") as file:
-        size = file.seek(0, 2)
+        size = file.seek(0, os.SEEK_END)
         for position in (0, size // 2, max(0, size - SAMPLED_BYTES)):
             file.seek(position)
             digest.update(file.read(SAMPLED_BYTES))

@@ -10,10 +10,14 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from monitor.common.place import Place
 
 YEARS = range(1971, 2200)  # a recorder whose clock was never set says 1970
-WAMD_TIME, WAMD_PLACE = 5, 6
+# The keys of two fields in Wildlife Acoustics' `wamd` chunk.
+WAMD_TIME = 5
+WAMD_PLACE = 6
 _STAMP = re.compile(
-    r"(?<!\d)(\d{4})[-_.:]?(\d\d)[-_.:]?(\d\d)(?:[-_T$ ]|_[01]_|-birdnet-(?:RTSP_\d+-)?)?"
-    r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)(\.\d+(?!\w*\.))?"
+    r"(?<!\d)(\d{4})[-_.:]?(\d\d)[-_.:]?(\d\d)"  # the date
+    r"(?:[-_T$ ]|_[01]_|-birdnet-(?:RTSP_\d+-)?)?"  # what recorders put before the time
+    r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)"  # the time
+    r"(\.\d+(?!\w*\.))?"  # a fraction of a second
     r"(?P<zone>Z(?![a-zA-Z])|[-+]\d\d?:\d\d|[-+](?:0\d|1[0-4])(?:00|30|45)(?!\d))?"
 )
 _AUDIOMOTH = re.compile(
@@ -36,14 +40,17 @@ class Metadata:
 def _zone(offset: str) -> tzinfo:
     """From `Z`, `+1`, `-5:30` or `+0100`."""
     digits = offset.strip("Z+-")
-    hours, _, minutes = (f"{digits[:2]}:{digits[2:]}" if digits.isdigit() else digits).partition(
-        ":"
-    )
+    if digits.isdigit():
+        digits = f"{digits[:2]}:{digits[2:]}"
+    hours, _, minutes = digits.partition(":")
     shift = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
-    return timezone(-shift if offset.startswith("-") else shift) if shift else UTC
+    if not shift:
+        return UTC
+    return timezone(-shift if offset.startswith("-") else shift)
 
 
 def _stamp(text: str) -> datetime | None:
+    """The first plausible date and time in a text."""
     for match in _STAMP.finditer(text):
         with suppress(ValueError):
             year, month, day, hour, minute, second = map(int, match.groups()[:6])
@@ -60,38 +67,64 @@ def _place(text: str) -> Place | None:
     degrees = [
         -abs(float(value)) if side in ("S", "W") else float(value) for value, side in found[:2]
     ]
-    if len(degrees) < 2 or not any(degrees) or abs(degrees[0]) > 90 or abs(degrees[1]) > 180:
+    if len(degrees) < 2 or not any(degrees):  # a recorder with no fix says 0, 0
         return None
-    return Place(degrees[0], degrees[1])
+    latitude, longitude = degrees
+    if abs(latitude) > 90 or abs(longitude) > 180:
+        return None
+    return Place(latitude, longitude)
 
 
-def _wamd(chunk: bytes) -> Iterator[tuple[int, str]]:
+def _wamd_fields(chunk: bytes) -> Iterator[tuple[int, str]]:
+    """Each has a key of two bytes and a size of four, and then its text."""
     position = 0
     while position + 6 <= len(chunk):
         key, size = struct.unpack_from("<HI", chunk, position)
-        yield key, chunk[position + 6 : position + 6 + size].decode(errors="replace")
-        position += 6 + size
+        position += 6
+        yield key, chunk[position : position + size].decode(errors="replace")
+        position += size
+
+
+def _guano_fields(chunk: bytes) -> Iterator[tuple[str, str]]:
+    for line in chunk.decode(errors="replace").splitlines():
+        key, _, value = line.partition(":")
+        yield key.strip(), value
+
+
+def _audiomoth_time(comment: str) -> str:
+    """The time in an AudioMoth's comment, in a form that `_stamp` reads, or nothing."""
+    match = _AUDIOMOTH.search(comment)
+    if not match:
+        return ""
+    time, day, month, year, offset = match.groups(default="+0")
+    if ":" not in offset:
+        offset += ":00"
+    return f"{year}-{month}-{day} {time}{offset}"
+
+
+def _best_start(starts: list[datetime]) -> datetime | None:
+    """The first. A later one may add the zone, provided that it agrees on the time."""
+    if not starts:
+        return None
+    local_time = starts[0].replace(tzinfo=None)
+    for start in starts:
+        if start.tzinfo and start.replace(tzinfo=None) == local_time:
+            return start
+    return starts[0]
 
 
 def read_metadata(name: str, tags: Mapping[str, str], notes: Mapping[bytes, bytes]) -> Metadata:
     """`name` has no suffix; `tags` are the container's; `notes` are a WAV's extra chunks."""
-    lines = notes.get(b"guan", b"").decode(errors="replace").splitlines()
-    guano = {key.strip(): value for key, _, value in (line.partition(":") for line in lines)}
-    wamd = dict(_wamd(notes.get(b"wamd", b"")))
-    moth = _AUDIOMOTH.search(tags.get("comment", ""))
-    stated = [guano.get("Timestamp", ""), wamd.get(WAMD_TIME, "")]
-    if moth:
-        offset = moth[5] or "+0"
-        stated.append(
-            f"{moth[4]}-{moth[3]}-{moth[2]} {moth[1]}{offset}{'' if ':' in offset else ':00'}"
-        )
-    stated.append(f"{tags.get('date', '')} {tags.get('creation_time', '')}")  # BWF
-    starts = [start for start in map(_stamp, [*stated, name]) if start]
-    # A later source may add the zone, provided that it agrees on the time.
-    agreeing = (
-        s for s in starts if s.tzinfo and s.replace(tzinfo=None) == starts[0].replace(tzinfo=None)
+    guano = dict(_guano_fields(notes.get(b"guan", b"")))
+    wamd = dict(_wamd_fields(notes.get(b"wamd", b"")))
+    most_trusted_first = (
+        guano.get("Timestamp", ""),
+        wamd.get(WAMD_TIME, ""),
+        _audiomoth_time(tags.get("comment", "")),
+        f"{tags.get('date', '')} {tags.get('creation_time', '')}",  # Broadcast WAV
+        name,
     )
     return Metadata(
-        start=next(agreeing, starts[0] if starts else None),
+        start=_best_start([start for start in map(_stamp, most_trusted_first) if start]),
         place=_place(guano.get("Loc Position", "")) or _place(wamd.get(WAMD_PLACE, "")),
     )

@@ -17,16 +17,19 @@ BLOCK_S = 0.1
 OVERFLOWED = 3
 
 
-def _stable(name: str) -> str:
+def _without_card(name: str) -> str:
     """ALSA puts the card's number in a name, and that changes when it is plugged in again."""
     return re.sub(r"\s*\((plug)?hw:\d+,\d+\)", "", name).casefold()
 
 
 def choose(devices: list[dict[str, Any]], wanted: str) -> dict[str, Any]:
-    matches = [device for device in devices if _stable(wanted) in _stable(device["name"])]
-    for is_exact in (lambda name: name == wanted, lambda name: _stable(name) == _stable(wanted)):
-        if len(matches) > 1:
-            matches = [device for device in matches if is_exact(device["name"])] or matches
+    """The device whose name holds `wanted`. A whole name wins over a part of one."""
+    matches = [
+        device for device in devices if _without_card(wanted) in _without_card(device["name"])
+    ]
+    exact = [device for device in matches if device["name"] == wanted]
+    whole = [device for device in matches if _without_card(device["name"]) == _without_card(wanted)]
+    matches = exact or whole or matches
     names = "; ".join(device["name"] for device in matches or devices) or "none"
     if not matches:
         raise LookupError(
@@ -38,7 +41,7 @@ def choose(devices: list[dict[str, Any]], wanted: str) -> dict[str, Any]:
 
 
 def _leave_when_a_source_goes() -> None:
-    """PulseAudio silently moves a stream whose source is removed. Opening it again by name cannot."""
+    """PulseAudio would silently move the stream to another microphone. Exit, to be reopened."""
     with subprocess.Popen(
         ["pactl", "subscribe"],
         stdout=subprocess.PIPE,
@@ -62,7 +65,8 @@ def _capture(arguments: list[str]) -> None:
     if not arguments:
         print(json.dumps({"devices": [device["name"] for device in devices]}))
         return
-    wanted, channels = arguments[0], int(arguments[1])
+    wanted = arguments[0]
+    channels = int(arguments[1])
     default = [device for device in devices if device["index"] == sounddevice.default.device[0]]
     if not wanted and not default:
         raise LookupError(
@@ -94,11 +98,7 @@ if __name__ == "__main__":
     except LookupError as error:
         print(json.dumps({"error": str(error)}), flush=True)
     except Exception as error:
-        print(
-            json.dumps(
-                {"error": f"cannot open the microphone ({error}); check that nothing else holds it"}
-            ),
-            flush=True,
-        )
+        problem = f"cannot open the microphone ({error}); check that nothing else holds it"
+        print(json.dumps({"error": problem}), flush=True)
     sys.stdout.flush()
     os._exit(0)  # closing a stream can hang

@@ -1,5 +1,6 @@
 """The chunks of a WAV file: whether its header tells the truth, and what recorders add to it."""
 
+import os
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,30 +28,34 @@ def read_riff(path: Path) -> Riff | None:
         head = file.read(12)
         if head[:4] not in (b"RIFF", b"RF64", b"BW64") or head[8:] != b"WAVE":
             return None
-        riff, file_size = Riff(), file.seek(0, 2)
-        position, long_size, previous = 12, 0, b""
+        riff = Riff()
+        file_size = file.seek(0, os.SEEK_END)
+        position = len(head)
+        long_size = 0  # of the audio, as RF64's `ds64` chunk gives it
+        previous = b""
         for _ in range(MAX_CHUNKS):
             file.seek(position)
             header = file.read(9)
             if header[:1] == b"\0" and header[1:5].isalpha():  # the pad after an odd size
-                position, header = position + 1, header[1:]
+                position += 1
+                header = header[1:]
             if len(header) < 8:
                 break
             name, size = struct.unpack_from("<4sI", header)
             if name == b"data" and size == SIZE_IS_ELSEWHERE:
                 size = long_size
-            is_chunk = (
-                all(32 <= byte < 127 for byte in name) and position + 8 + size <= file_size + 1
-            )
-            if not is_chunk:
+            has_printable_name = all(32 <= byte < 127 for byte in name)
+            fits_in_file = position + 8 + size <= file_size + 1
+            if not (has_printable_name and fits_in_file):
                 riff.overstated = name == b"data"
-                is_tail = name in (*NOTES, b"LIST") or name[:3] in (b"ID3", b"TAG")
-                riff.understated = previous == b"data" and not is_tail
+                is_metadata = name in (*NOTES, b"LIST") or name[:3] in (b"ID3", b"TAG")
+                riff.understated = previous == b"data" and not is_metadata
                 break
             file.seek(position + 8)
             if name == b"ds64" and size >= 16:
                 long_size = int.from_bytes(file.read(16)[8:], "little")
             elif name in NOTES:
                 riff.notes[name] = file.read(min(size, MAX_NOTE_BYTES))
-            position, previous = position + 8 + size, name
+            position += 8 + size
+            previous = name
         return riff

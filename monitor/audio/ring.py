@@ -21,7 +21,7 @@ class RingBuffer:
         kept = samples[-len(self._data) :]
         self.written += len(samples)
         at = (self.written - len(kept)) % len(self._data)
-        first = kept[: len(self._data) - at]
+        first = kept[: len(self._data) - at]  # the rest wraps round to the beginning
         self._data[at : at + len(first)] = first
         self._data[: len(kept) - len(first)] = kept[len(first) :]
 

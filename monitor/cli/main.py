@@ -24,7 +24,10 @@ COMMANDS = {
 }
 EXTRAS = {  # by the module that each brings
     "torch": "train",
+    "torchaudio": "train",
+    "torchvision": "train",
     "timm": "train",
+    "onnxscript": "train",
     "onnx": "train",
     "ai_edge_litert": "tflite",
     "ray": "ray",
@@ -105,7 +108,8 @@ def run_command(arguments: Sequence[str]) -> int:
         if error.name not in EXTRAS:
             raise
         extra = EXTRAS[error.name]
-        return _fail(f"this needs the extra {extra!r}: in a clone, pip install '.[{extra}]'", 2)
+        install = f"uv tool install --python 3.14 '.[{extra}]'"
+        return _fail(f"this needs the extra {extra!r}: in a clone, {install}", 2)
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return _fail(f"{where}{error.strerror or error}", 1)

@@ -13,7 +13,8 @@ from monitor.common.config import suggestion
 from monitor.common.errors import SongpostError, UsageError
 from monitor.formats.cells import aligned
 from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest, find_bundle, installed_folder
-from monitor.zoo.importing import PRESETS, Activation, Classifier, Kind, import_model
+from monitor.zoo.importing import import_model
+from monitor.zoo.presets import PRESETS, Activation, Classifier, Kind
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +23,27 @@ models = Typer(
 )
 
 
-def _tell(manifest: Manifest, use_as: object) -> None:
+def _log_written(manifest: Manifest, use_as: object) -> None:
     log.info("wrote %d species; use them with --model %s", len(manifest.labels), use_as)
     log.info(
-        "the bundle is uncalibrated and its gate is open; `songpost models fit %s AUDIO` sets it for your audio",
+        "it is ready to use, and analyses every interval. To make it faster by skipping "
+        "those without birds, run `songpost models fit %s AUDIO` on your own recordings",
         use_as,
     )
+
+
+def _calibration(manifest: Manifest) -> str:
+    return "calibrated" if manifest.calibrated else "uncalibrated"
+
+
+def _installed_row(name: str, folder: Path) -> tuple[str, str, str, str]:
+    try:
+        manifest = Bundle.load(folder).manifest
+    except SongpostError as error:
+        return name, "damaged", str(error), "-"
+    region = f" of {manifest.region.name}" if manifest.region else ""
+    about = f"{len(manifest.labels)} species{region}, {_calibration(manifest)}"
+    return name, "installed", about, manifest.licence
 
 
 @models.command("list")
@@ -35,23 +51,14 @@ def list_models() -> None:
     """Show what is installed, and what can be pulled."""
     from monitor.zoo.hubs import CATALOGUE
 
-    installed = {"starter": STARTER} | {
-        path.parent.name: path.parent for path in sorted(installed_folder().glob(f"*/{MANIFEST}"))
-    }
+    installed = {"starter": STARTER}
+    for manifest_path in sorted(installed_folder().glob(f"*/{MANIFEST}")):
+        installed[manifest_path.parent.name] = manifest_path.parent
     rows = [("name", "state", "about", "licence")]
-    for name, folder in installed.items():
-        try:
-            own = Bundle.load(folder).manifest
-        except SongpostError as error:
-            rows.append((name, "damaged", str(error), "-"))
-            continue
-        about = f"{len(own.labels)} species{f' of {own.region.name}' if own.region else ''}, {'' if own.calibrated else 'un'}calibrated"
-        rows.append((name, "installed", about, own.licence))
-    rows += [
-        (name, "can be pulled", offer.summary, PRESETS[name].licence)
-        for name, offer in CATALOGUE.items()
-        if name not in installed
-    ]
+    rows += [_installed_row(name, folder) for name, folder in installed.items()]
+    for kind, entry in CATALOGUE.items():
+        if kind not in installed:
+            rows.append((kind, "can be pulled", entry.summary, PRESETS[kind].licence))
     print(aligned(rows))
 
 
@@ -67,7 +74,9 @@ def pull(name: Annotated[str, Argument(help="As `songpost models list` gives it.
         import monitor.models.tflite  # noqa: F401 - ask for the extra before the download, not after
     log.info("%s. Licence: %s", PRESETS[kind].credit, PRESETS[kind].licence)
     downloads = installed_folder() / f".{kind}.download"
-    _tell(import_model(fetch_files(kind, downloads), installed_folder() / kind, kind), kind)
+    model = fetch_files(kind, downloads)
+    manifest = import_model(model, installed_folder() / kind, kind)
+    _log_written(manifest, kind)
     shutil.rmtree(downloads)
 
 
@@ -99,12 +108,9 @@ def import_file(
     model = Classifier(
         file, kind, labels, range_model, range_labels, keep or (), rate_hz, window_s, activation
     )
-    _tell(
-        import_model(
-            model, out, out.resolve().name, Bundle.load(find_bundle(join)) if join else None
-        ),
-        out,
-    )
+    joining = Bundle.load(find_bundle(join)) if join else None
+    manifest = import_model(model, out, out.resolve().name, joining)
+    _log_written(manifest, out)
 
 
 @models.command()
@@ -126,7 +132,7 @@ def fit(
     latitude: options.Latitude = None,
     longitude: options.Longitude = None,
 ) -> None:
-    """Set a bundle's gate and exits on your own audio."""
+    """Learn from your own audio what a bundle may skip, to make it faster."""
     from monitor.evaluation.annotations import read_annotations, read_codes
     from monitor.evaluation.refitting import refit
     from monitor.settings import load_settings
@@ -150,9 +156,10 @@ def fit(
         out,
     )
     log.info(
-        "the gate opens from %g; the default threshold is %g, %scalibrated",
+        "intervals whose presence is under %g are now skipped; species are reported from a "
+        "confidence of %g, which is %s",
         manifest.gate_threshold,
         manifest.min_confidence,
-        "" if manifest.calibrated else "un",
+        _calibration(manifest),
     )
     sys.exit(1 if failures else 0)

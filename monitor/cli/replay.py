@@ -4,11 +4,10 @@ import logging
 import signal
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import UTC
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -17,12 +16,15 @@ from typer import Argument, Context, Option
 from monitor.cli import options
 from monitor.common.errors import SongpostError
 from monitor.common.imports import importing
+from monitor.common.processes import STOP_SIGNALS
 from monitor.formats.destination import opened, write_each
 from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import Format, write_reports
 from monitor.messages import Report
+from monitor.settings import Settings
 
 if TYPE_CHECKING:
+    from monitor.mqtt.delivery import Delivery
     from monitor.replay.job import Replay
     from monitor.replay.journal import ResumeJournal
 
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def _resumed(job: "Replay", journal: "ResumeJournal") -> Iterator[Report]:
+    """The reports from before an interruption, if there was one, and then the rest."""
     yield from journal.earlier()
     names, done_s, failed = journal.remainder()
     for name in failed:
@@ -48,7 +51,8 @@ def _write(
     reports: Iterable[Report], totals: Totals, form: Format, summary: By | None, out: TextIO
 ) -> None:
     if summary:
-        deque(totals.counting(reports), maxlen=0)
+        for report in reports:
+            totals.add_report(report)
         totals.write(summary, form, out)
     elif form == "table":
         write_reports(_flushing(totals.counting(reports), out), form, out)
@@ -56,6 +60,55 @@ def _write(
         totals.write("species", form, out)
     else:
         write_reports(_flushing(reports, out), form, out)
+
+
+def _write_output(
+    reports: Iterable[Report],
+    names: list[str],
+    target: Path | None,
+    is_folder: bool,
+    form: Format,
+    summary: By | None,
+    zone: tzinfo,
+) -> None:
+    """To standard output, to a file, or into a folder."""
+    if target and is_folder:
+        if not summary:
+            write_each(reports, form, target, names)
+            return
+        suffix = "txt" if form == "table" else form
+        target = target / f"{summary}.{suffix}"
+    with opened(target) as out:
+        _write(reports, Totals(zone), form, summary, out)
+
+
+def _plan(settings: Settings, names: list[str], *, realtime: bool, ray: str | None) -> "Replay":
+    """The model loads on another thread, beside the imports."""
+    from monitor.models.bundle import Bundle, find_bundle
+
+    with importing(), ThreadPoolExecutor(1) as loader:
+        bundle = loader.submit(Bundle.load, find_bundle(settings.model))
+        from monitor.pipeline.analyser import Analyser
+
+        analyser = loader.submit(lambda: Analyser(settings, bundle=bundle.result()).prepared())
+        from monitor.replay.planning import plan_replay
+    return plan_replay(analyser.result(), names, realtime=realtime, ray=ray)
+
+
+def _delivery(settings: Settings) -> "Delivery":
+    from monitor.mqtt.broker import Broker
+    from monitor.mqtt.delivery import Delivery
+
+    return Delivery(Broker.of(settings.mqtt))
+
+
+def _journal(target: Path, names: list[str], job: "Replay") -> "ResumeJournal | None":
+    """None for a pipe or a device, whose output cannot be resumed."""
+    from monitor.replay.journal import ResumeJournal
+
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        return None
+    return ResumeJournal(target, names, job.analyser.revision)
 
 
 @options.with_analysis_flags
@@ -79,7 +132,6 @@ def replay(
 ) -> None:
     """Name the birds in recordings."""
     from monitor.audio.files import find_recordings
-    from monitor.models.bundle import Bundle, find_bundle
 
     settings = options.settings_of(context)
     check_summary_format(summary, form)
@@ -88,54 +140,25 @@ def replay(
         raise SongpostError(
             f"no recordings in {', '.join(paths)}; Songpost reads WAV, FLAC, MP3, Ogg, Opus and M4A"
         )
-    with importing(), ThreadPoolExecutor(1) as aside:  # the model loads beside the imports
-        bundle = aside.submit(Bundle.load, find_bundle(settings.model))
-        from monitor.pipeline.analyser import Analyser
-
-        analyser = aside.submit(lambda: Analyser(settings, bundle=bundle.result()).prepared())
-        from monitor.replay.planning import plan_replay
-    job = plan_replay(analyser.result(), names, realtime=realtime, ray=ray)
-    delivery = journal = None
-    if mqtt:
-        from monitor.mqtt.broker import Broker
-        from monitor.mqtt.delivery import Delivery
-
-        delivery = Delivery(Broker.of(settings.mqtt))
+    job = _plan(settings, names, realtime=realtime, ray=ray)
+    delivery = _delivery(settings) if mqtt else None
     target = Path(output) if output and output != "-" else None
     is_folder = target is not None and (target.is_dir() or str(output).endswith(("/", "\\")))
-    if target and (is_folder or target.is_file() or not target.exists()):  # not a pipe or a device
-        from monitor.replay.journal import ResumeJournal
-
-        journal = ResumeJournal(target, names, job.analyser.revision)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    journal = _journal(target, names, job) if target else None
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
     try:
         with ExitStack() as stack:
             reports = _resumed(job, journal) if journal else job.reports(names)
             if delivery:
-                folder = (
-                    journal.folder
-                    if journal
-                    else Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                )
-                reports = stack.enter_context(
-                    closing(delivery.publishing(reports, folder, eager=realtime))
-                )
-            if target and is_folder and not summary:
-                write_each(reports, form, target, names)
-            else:
-                path = (
-                    target / f"{summary}.{'txt' if form == 'table' else form}"
-                    if target and is_folder
-                    else target
-                )
-                _write(
-                    reports,
-                    Totals(settings.stated_zone or UTC),
-                    form,
-                    summary,
-                    stack.enter_context(opened(path)),
-                )
+                if journal:
+                    outbox_folder = journal.folder
+                else:
+                    outbox_folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+                published = delivery.publishing(reports, outbox_folder, eager=realtime)
+                reports = stack.enter_context(closing(published))
+            zone = settings.stated_zone or UTC
+            _write_output(reports, names, target, is_folder, form, summary, zone)
     except KeyboardInterrupt:
         log.warning("interrupted%s", "; the same command resumes" if journal else "")
         sys.exit(130)

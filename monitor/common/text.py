@@ -113,6 +113,11 @@ def parse_table(
     return None
 
 
+def table_with_any(wanted: Collection[str], path: Path, text: str) -> Table | None:
+    """The table whose header has one of the `wanted` columns, if the text has such a header."""
+    return parse_table(path, text, lambda columns: any(column in wanted for column in columns))
+
+
 def _rows(
     path: Path, lines: list[str], first: int, delimiter: str, columns: list[str]
 ) -> list[Row]:

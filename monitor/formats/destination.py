@@ -17,6 +17,7 @@ from monitor.messages import Report
 
 @contextmanager
 def opened(path: Path | None) -> Iterator[TextIO]:
+    """Standard output for None. A recording is never overwritten."""
     if path is None:
         yield sys.stdout
         return
@@ -32,9 +33,11 @@ def write_each(reports: Iterable[Report], form: Format, folder: Path, names: lis
     paths = {printable(name): Path(os.path.normpath(Path(name).absolute())) for name in names}
     root = os.path.commonpath([path.parent for path in paths.values()])
     used = set()
-    for file, own in groupby(reports, lambda report: report.file):
-        place = folder / paths[file or ""].relative_to(root)
-        stem = place.name if place.with_suffix("") in used else place.stem
-        used.add(place.with_suffix(""))
-        with opened(place.with_name(stem + SUFFIXES[form])) as out:
-            write_reports(own, form, out)
+    for file, its_reports in groupby(reports, lambda report: report.file):
+        mirrored = folder / paths[file or ""].relative_to(root)
+        without_suffix = mirrored.with_suffix("")
+        # After `a.wav`, the table of `a.flac` keeps `.flac` in its name.
+        stem = mirrored.name if without_suffix in used else mirrored.stem
+        used.add(without_suffix)
+        with opened(mirrored.with_name(stem + SUFFIXES[form])) as out:
+            write_reports(its_reports, form, out)

@@ -17,25 +17,40 @@ SHOWN = FrontEnd(
     scale="linear",
     reference="background",
 )
-WHITE_AT, BLACK_AT = 0.15, 2.0
+# The front end's values that get the first and the last colour.
+QUIETEST = 0.15
+LOUDEST = 2.0
+# Red, green and blue at some shades. Warm light on a dark ground suits a light page and a dark one.
+COLOURS = {
+    0: (18, 30, 27),
+    50: (32, 78, 66),
+    130: (196, 138, 60),
+    200: (255, 214, 140),
+    255: (255, 250, 232),
+}
 
 
 def shades(samples: Floats, rate_hz: int) -> NDArray[np.uint8]:
     """(frames, channels) of audio -> (rows from the highest down, columns), 255 for the loudest."""
     wave = resample(np.nan_to_num(mono(samples), posinf=0, neginf=0), rate_hz, SHOWN.rate_hz)
-    above = spectrogram(power_spectrum(wave, SHOWN), SHOWN)[::-1]
-    return np.asarray(255 * np.clip((above - WHITE_AT) / (BLACK_AT - WHITE_AT), 0, 1), np.uint8)
+    levels = spectrogram(power_spectrum(wave, SHOWN), SHOWN)[::-1]
+    loudness = np.clip((levels - QUIETEST) / (LOUDEST - QUIETEST), 0, 1)
+    return np.asarray(255 * loudness, np.uint8)
+
+
+def _palette() -> bytes:
+    """Red, green and blue for each of 256 shades."""
+    primaries = zip(*COLOURS.values(), strict=True)
+    columns = [np.interp(np.arange(256), list(COLOURS), primary) for primary in primaries]
+    return np.stack(columns, axis=1).astype(np.uint8).tobytes()
 
 
 def png(samples: Floats, rate_hz: int) -> bytes:
-    """Warm light on a dark ground, which suits a light page and a dark one."""
+    """(frames, channels) of audio -> an image file."""
     from PIL import Image
 
-    stops = np.array([(18, 30, 27), (32, 78, 66), (196, 138, 60), (255, 214, 140), (255, 250, 232)])
-    palette = np.stack(
-        [np.interp(np.arange(256), (0, 50, 130, 200, 255), colour) for colour in stops.T], axis=1
-    )
-    image, file = Image.fromarray(shades(samples, rate_hz)), io.BytesIO()
-    image.putpalette(palette.astype(np.uint8).tobytes())
+    image = Image.fromarray(shades(samples, rate_hz))
+    image.putpalette(_palette())
+    file = io.BytesIO()
     image.save(file, "PNG", compress_level=1)
     return file.getvalue()

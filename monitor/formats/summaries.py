@@ -57,15 +57,18 @@ class Totals:
             species.times_s = [min(known), max(known)]
         self._counts[self._hour(times_s[0] if times_s else None)][name] += count
 
+    def add_report(self, report: Report) -> None:
+        """For a replay, in which every interval has a report, and so counts as effort."""
+        time_s = unix_time(report.start) if report.start else None
+        self.add_effort(time_s, report.duration_s)
+        times_s = [] if time_s is None else [time_s]
+        for each in report.detections:
+            self.add_detections(each.scientific_name, each.common_name, 1, each.confidence, times_s)
+
     def counting(self, reports: Iterable[Report]) -> Iterator[Report]:
-        """Passes on the reports of every interval, and adds each up."""
+        """Pass the reports on, and add each up."""
         for report in reports:
-            times_s = [unix_time(report.start)] if report.start else []
-            self.add_effort(times_s[0] if times_s else None, report.duration_s)
-            for each in report.detections:
-                self.add_detections(
-                    each.scientific_name, each.common_name, 1, each.confidence, times_s
-                )
+            self.add_report(report)
             yield report
 
     def _species_rows(self) -> Iterator[tuple[Any, ...]]:

@@ -1,11 +1,11 @@
 """Reports as JSON Lines, and as tables in BirdNET-Analyzer's columns."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TextIO
 
 from monitor.formats.cells import inert, plain
-from monitor.messages import Report
+from monitor.messages import Detection, Report
 
 Format = Literal["table", "jsonl", "csv", "raven", "audacity"]
 CSV_COLUMNS = ("Start (s)", "End (s)", "Scientific name", "Common name", "Confidence", "File")
@@ -33,105 +33,108 @@ SUFFIXES = {
     "raven": ".songpost.selections.txt",
     "audacity": ".songpost.labels.txt",
 }
+
 Cells = Sequence[object]
 
 
+class _Placed(NamedTuple):
+    """A report on a time line on which the recordings follow one another, as in Raven."""
+
+    report: Report
+    before_s: float  # the length of the recordings before its own
+    begins_recording: bool
+
+
 def _span(report: Report, before_s: float = 0.0) -> tuple[float, float]:
-    return round(before_s + report.offset_s, 6), round(
-        before_s + report.offset_s + report.duration_s, 6
-    )
+    begin_s = before_s + report.offset_s
+    return round(begin_s, 6), round(begin_s + report.duration_s, 6)
 
 
-def _running_on(reports: Iterable[Report]) -> Iterator[tuple[Report, float, bool]]:
-    """Each report, the length of the recordings before its own, and whether it begins one."""
-    before_s, previous = 0.0, None
+def _continues(report: Report, previous: Report) -> bool:
+    is_same_audio = report.file == previous.file and report.source == previous.source
+    return is_same_audio and report.offset_s > previous.offset_s
+
+
+def _end_to_end(reports: Iterable[Report]) -> Iterator[_Placed]:
+    before_s = 0.0
+    previous = None
     for report in reports:
-        is_first = (
-            previous is None
-            or (report.file, report.source) != (previous.file, previous.source)
-            or report.offset_s <= previous.offset_s
-        )
-        if previous and is_first:
-            before_s = _span(previous, before_s)[1]
-        yield report, before_s, is_first
+        begins_recording = previous is None or not _continues(report, previous)
+        if previous and begins_recording:
+            _, before_s = _span(previous, before_s)
+        yield _Placed(report, before_s, begins_recording)
         previous = report
 
 
-def _csv(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
-    yield CSV_COLUMNS + HISTORY_COLUMNS * history
+def _history_cells(report: Report) -> Cells:
+    return report.start or "", inert(report.station), inert(report.source)
+
+
+def _csv_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
+    yield CSV_COLUMNS + HISTORY_COLUMNS if history else CSV_COLUMNS
     for report in reports:
-        if report.detections:
-            span, file = _span(report), inert(report.file or "")
-            more = (
-                (report.start or "", inert(report.station), inert(report.source)) if history else ()
-            )
-            for each in report.detections:
-                yield (
-                    *span,
-                    inert(each.scientific_name),
-                    inert(each.common_name),
-                    f"{each.confidence:.4f}",
-                    file,
-                    *more,
-                )
+        if not report.detections:
+            continue
+        span = _span(report)
+        last_cells = (inert(report.file or ""), *(_history_cells(report) if history else ()))
+        for detection in report.detections:
+            names = inert(detection.scientific_name), inert(detection.common_name)
+            yield *span, *names, f"{detection.confidence:.4f}", *last_cells
 
 
-def _raven(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
-    """A recording without detections gets a `nocall` row, so that it is seen to have been heard."""
-    yield RAVEN_COLUMNS + HISTORY_COLUMNS * history
-    number = 0
-    silent: tuple[Report, float] | None = None
+def _selections(reports: Iterable[Report]) -> Iterator[tuple[_Placed, Detection]]:
+    """A recording without detections gets a `nocall`, so that it is seen to have been analysed."""
+    nocall = Detection(scientific_name="nocall", common_name="nocall", confidence=1)
+    silent = None  # the beginning of the current recording, while it has no detection
+    for placed in _end_to_end(reports):
+        if placed.begins_recording:
+            if silent:
+                yield silent, nocall
+            silent = placed
+        for detection in placed.report.detections:
+            silent = None
+            yield placed, detection
+    if silent:
+        yield silent, nocall
 
-    def row(
-        report: Report, before_s: float, common: str, scientific: str, confidence: float
-    ) -> Cells:
-        nonlocal number
-        number += 1
-        more = (report.start or "", inert(report.station), inert(report.source)) if history else ()
-        names = map(inert, (common, scientific, scientific))
-        return (
+
+def _raven_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
+    yield RAVEN_COLUMNS + HISTORY_COLUMNS if history else RAVEN_COLUMNS
+    for number, ((report, before_s, _), detection) in enumerate(_selections(reports), 1):
+        yield (
             number,
             "Spectrogram 1",
             1,
             *_span(report, before_s),
             *RAVEN_BAND_HZ,
-            *names,
-            f"{confidence:.4f}",
+            inert(detection.common_name),
+            inert(detection.scientific_name),
+            inert(detection.scientific_name),  # as the species' code
+            f"{detection.confidence:.4f}",
             inert(report.file or ""),
             report.offset_s,
-            *more,
+            *(_history_cells(report) if history else ()),
         )
 
-    for report, before_s, is_first in _running_on(reports):
-        if is_first:
-            if silent:
-                yield row(*silent, "nocall", "nocall", 1)
-            silent = report, before_s
-        for each in report.detections:
-            silent = None
-            yield row(report, before_s, each.common_name, each.scientific_name, each.confidence)
-    if silent:
-        yield row(*silent, "nocall", "nocall", 1)
 
-
-def _audacity(reports: Iterable[Report], _: bool) -> Iterator[Cells]:
-    for report, before_s, _is_first in _running_on(reports):
+def _audacity_rows(reports: Iterable[Report]) -> Iterator[Cells]:
+    for report, before_s, _ in _end_to_end(reports):
         for each in report.detections:
             yield *_span(report, before_s), inert(f"{each.scientific_name}_{each.common_name}")
 
 
-ROWS: dict[str, Callable[[Iterable[Report], bool], Iterator[Cells]]] = {
-    "csv": _csv,
-    "raven": _raven,
-    "audacity": _audacity,
-}
-
-
 def readable_lines(report: Report, where: str) -> Iterator[str]:
+    """A line for each detection, which begins with `where`."""
     for each in report.detections:
         yield plain(
             f"{where}  {each.confidence:4.0%}  {each.common_name:<28} {each.scientific_name}"
         )
+
+
+def _clock_text(offset_s: float) -> str:
+    minutes, seconds = divmod(int(offset_s), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours:3d}:{minutes:02d}:{seconds:02d}"
 
 
 def _write_readable(reports: Iterable[Report], out: TextIO, history: bool) -> None:
@@ -140,26 +143,28 @@ def _write_readable(reports: Iterable[Report], out: TextIO, history: bool) -> No
         if report.detections and not history and report.file != heading:
             heading = report.file
             print(plain(heading or ""), file=out)
-        minutes, seconds = divmod(int(report.offset_s), 60)
-        where = (
-            f"{report.start} {report.source}"
-            if history
-            else f"{minutes // 60:3d}:{minutes % 60:02d}:{seconds:02d}"
-        )
+        where = f"{report.start} {report.source}" if history else _clock_text(report.offset_s)
         for line in readable_lines(report, where):
             print(line, file=out)
+
+
+def _write_rows(rows: Iterable[Cells], out: TextIO, delimiter: str) -> None:
+    csv.writer(out, delimiter=delimiter, lineterminator="\n").writerows(rows)
 
 
 def write_reports(
     reports: Iterable[Report], form: Format, out: TextIO, *, history: bool = False
 ) -> None:
     """`history` adds each report's time, station and source."""
-    if form == "jsonl":
-        for report in reports:
-            out.write(report.model_dump_json() + "\n")
-    elif form == "table":
-        _write_readable(reports, out, history)
-    else:
-        csv.writer(out, delimiter="," if form == "csv" else "\t", lineterminator="\n").writerows(
-            ROWS[form](reports, history)
-        )
+    match form:
+        case "jsonl":
+            for report in reports:
+                out.write(report.model_dump_json() + "\n")
+        case "table":
+            _write_readable(reports, out, history)
+        case "csv":
+            _write_rows(_csv_rows(reports, history), out, ",")
+        case "raven":
+            _write_rows(_raven_rows(reports, history), out, "\t")
+        case "audacity":
+            _write_rows(_audacity_rows(reports), out, "\t")

@@ -8,10 +8,14 @@ from pathlib import Path
 
 from monitor.common.config import Config, suggestion
 from monitor.common.errors import UsageError
-from monitor.common.text import parse_table, read_text, tidy
+from monitor.common.files import atomic_write
+from monitor.common.text import read_text, table_with_any, tidy
 
 NAME_COLUMNS = ("scientific_name", "sci_name", "species", "latin_name", "common_name", "name")
-_NUMBER = r"\d*[.,]?\d+(?:e-?\d+)?"
+THRESHOLD_COLUMNS = ("threshold", "min_confidence")
+_THRESHOLD_LINE = re.compile(
+    r"(?P<name>\D+?)[\s,;:=]+(?P<value>\d*[.,]?\d+(?:e-?\d+)?)\s*(?P<percent>%?)", re.IGNORECASE
+)
 
 
 class Label(Config):
@@ -32,6 +36,7 @@ def canonical(name: str) -> str:
 
 
 def _key(name: str) -> str:
+    """A name without what people type differently: case, hyphens and apostrophes."""
     return re.sub(r"[\s_-]+", " ", name.casefold().replace("\u2019", "'")).strip()
 
 
@@ -39,25 +44,30 @@ class Names:
     """Finds a label from its scientific name, its common name, or `Scientific_Common`."""
 
     def __init__(self, labels: Sequence[Label]) -> None:
-        self._spelt = {label.common_name: column for column, label in enumerate(labels)}
-        self._spelt |= {label.scientific_name: column for column, label in enumerate(labels)}
-        self._columns = {_key(name): column for name, column in self._spelt.items()}
+        self._by_spelling = {label.common_name: column for column, label in enumerate(labels)}
+        self._by_spelling |= {label.scientific_name: column for column, label in enumerate(labels)}
+        self._by_key = {_key(name): column for name, column in self._by_spelling.items()}
 
     def find(self, name: str) -> int | None:
-        for part in (name.replace("_", " "), re.split(r"[_,;\t(]", name)[0]):
-            column = self._columns.get(_key(canonical(part)))
+        """Its place among the labels."""
+        whole = name.replace("_", " ")
+        first_part = re.split(r"[_,;\t(]", name)[0]
+        for part in (whole, first_part):
+            column = self._by_key.get(_key(canonical(part)))
             if column is not None:
                 return column
         return None
 
     def hint(self, name: str, likeness: float = 0.84) -> str:
         """A clause that names the label of which this looks like a misspelling, or nothing."""
-        return suggestion(tidy(name.partition("_")[0]), self._spelt, likeness)
+        return suggestion(tidy(name.partition("_")[0]), self._by_spelling, likeness)
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Numbered lines, without comments, quotes, or the empty cells that a spreadsheet adds."""
     for number, line in enumerate(text.splitlines(), 1):
-        content = tidy(line.partition("#")[0].replace('"', "").replace("\t", ";")).strip(",; ")
+        content = line.partition("#")[0].replace('"', "").replace("\t", ";")
+        content = tidy(content).strip(",; ")
         if content and not content.startswith("sep="):
             yield number, content
 
@@ -65,42 +75,48 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 def read_species_list(path: Path) -> list[str]:
     """One species a line, or a table with a column of them."""
     text = read_text(path)
-    table = parse_table(path, text, lambda found: bool(set(found) & set(NAME_COLUMNS)))
-    names = (
-        [row.text(*NAME_COLUMNS) for row in table.rows]
-        if table
-        else [line for _, line in _lines(text)]
-    )
+    if table := table_with_any(NAME_COLUMNS, path, text):
+        names = [row.text(*NAME_COLUMNS) for row in table.rows]
+    else:
+        names = [line for _, line in _lines(text)]
     if not any(names):
         raise UsageError(f"{path} lists no species; write one name a line")
     return [name for name in names if name]
 
 
+def _parse_threshold(line: str) -> tuple[str, float] | None:
+    """A name and a threshold from 0 to 1, which may be written as a percentage."""
+    match = _THRESHOLD_LINE.fullmatch(line)
+    if not match:
+        return None
+    value = float(match["value"].replace(",", "."))
+    if match["percent"]:
+        value /= 100
+    return (match["name"], value) if value <= 1 else None
+
+
 def read_thresholds(path: Path) -> dict[str, float]:
     """Lines of a species and its threshold, with or without a header."""
     text = read_text(path)
-    values = ("threshold", "min_confidence")
-    table = parse_table(path, text, lambda found: bool(set(found) & set(values)))
-    if table:
-        entries = [
-            (row.line, f"{row.text(*NAME_COLUMNS)};{row.text(*values)}") for row in table.rows
+    if table := table_with_any(THRESHOLD_COLUMNS, path, text):
+        lines = [
+            (row.line, f"{row.text(*NAME_COLUMNS)};{row.text(*THRESHOLD_COLUMNS)}")
+            for row in table.rows
         ]
     else:
-        entries = list(_lines(text))
+        lines = list(_lines(text))
     thresholds: dict[str, float] = {}
-    for number, line in entries:
-        match = re.fullmatch(rf"(\D+?)[\s,;:=]+({_NUMBER})\s*(%?)", line, re.IGNORECASE)
-        value = float(match[2].replace(",", ".")) / (100 if match[3] else 1) if match else -1
-        if not match or not 0 <= value <= 1:
+    for number, line in lines:
+        parsed = _parse_threshold(line)
+        if parsed is None:
             raise UsageError(f"{path}, line {number}: write a species and a threshold from 0 to 1")
-        if thresholds.setdefault(match[1], value) != value:
-            raise UsageError(f"{path}, line {number}: {match[1]} already has another threshold")
+        name, value = parsed
+        if thresholds.setdefault(name, value) != value:
+            raise UsageError(f"{path}, line {number}: {name} already has another threshold")
     return thresholds
 
 
 def write_thresholds(path: Path, thresholds: dict[str, float]) -> None:
     """Replace the file in one step, so that a running station never reads half of it."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("w", encoding="utf-8", newline="") as file:
+    with atomic_write(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("scientific_name", "threshold"), *sorted(thresholds.items())])
-    partial.replace(path)

@@ -17,7 +17,7 @@ from rich.progress import DownloadColumn, Progress
 
 from monitor.common.download import ChecksumMismatch, Client
 from monitor.common.errors import SongpostError
-from monitor.zoo.importing import Classifier, Kind
+from monitor.zoo.presets import Classifier, Kind
 
 GIT = "git:"  # begins the checksum of a file that is known by the SHA-1 of its git blob
 BY_HAND = "download the model by hand and use `songpost models import`"

@@ -4,9 +4,7 @@ import logging
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -15,69 +13,23 @@ from monitor.audio.synthetic import RATE_HZ, verse
 from monitor.common.errors import SongpostError, UsageError
 from monitor.models.bundle import CREDITS, STARTER, Bundle, Entry, Exit, Graph, Manifest, Scoring
 from monitor.models.frontend import FrontEnd
-from monitor.models.labels import Label
+from monitor.models.labels import Label, canonical
 from monitor.models.sessions import CPU, Session, open_session
-from monitor.models.staging import combined, copy_graph, staged
+from monitor.models.staging import NO_LABEL, combined, copy_graph, staged
 from monitor.zoo.label_files import read_labels
+from monitor.zoo.presets import Classifier
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["birdnet-2.4", "birdnet-3.0", "perch-2", "onnx"]
-Activation = Literal["sigmoid", "softmax", "none"]
 TRANSLATION_TOLERANCE = 0.02  # of any logit
-
-
-@dataclass(frozen=True)
-class Preset:
-    rate_hz: int | None
-    window_s: float | None  # where the graph leaves it open
-    activation: Activation
-    min_confidence: float
-    licence: str
-    credit: str
-
-
-CORNELL = "K. Lisa Yang Center for Conservation Bioacoustics, Cornell Lab of Ornithology, and Chemnitz University of Technology"
-PRESETS: dict[Kind, Preset] = {
-    "birdnet-2.4": Preset(48_000, 3, "sigmoid", 0.5, "CC BY-NC-SA 4.0", f"BirdNET: {CORNELL}"),
-    "birdnet-3.0": Preset(
-        32_000,
-        3,
-        "none",
-        0.5,
-        "CC BY-SA 4.0, with its makers' further terms",
-        f"BirdNET: {CORNELL}",
-    ),
-    "perch-2": Preset(32_000, 5, "softmax", 0.3, "Apache-2.0", "Perch: Google"),
-    "onnx": Preset(None, None, "sigmoid", 0.5, "see the model's source", "See the model's source"),
-}
-
-
-@dataclass(frozen=True)
-class Classifier:
-    """A classifier on disk, and whatever its user says of it."""
-
-    file: Path
-    kind: Kind
-    labels: Path
-    range_model: Path | None = None
-    range_labels: Path | None = None
-    keep: Sequence[str] = ()
-    rate_hz: int | None = None
-    window_s: float | None = None
-    activation: Activation | None = None
-
-    @property
-    def family(self) -> Preset:
-        given = {"rate_hz": self.rate_hz, "window_s": self.window_s, "activation": self.activation}
-        return replace(PRESETS[self.kind], **{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
+RANGE_QUERY = (50, 10, 20)  # a latitude, a longitude and a week, to try a range model on
 
 
 def _copied(source: Path, name: str, folder: Path) -> Graph:
+    """Copy a model into a bundle's folder, with the suffix that its content calls for."""
     with source.open("rb") as file:
-        graph = Graph(
-            name=name, file=f"{name}.{'tflite' if file.read(8)[4:] == b'TFL3' else 'onnx'}"
-        )
+        is_tflite = file.read(8)[4:] == b"TFL3"
+    graph = Graph(name=name, file=f"{name}.tflite" if is_tflite else f"{name}.onnx")
     shutil.copyfile(source, folder / graph.file)
     return graph
 
@@ -91,6 +43,7 @@ def _open(folder: Path, graph: Graph, source: Path) -> Session:
 
 
 def _fitting_output(session: Session, labels: int, source: Path) -> str:
+    """The name of the output with a score for each label, or else of one whose width is open."""
     fitting = [port.name for port in session.outputs if port.shape[-1:] == (labels,)]
     fitting = fitting or [port.name for port in session.outputs if port.shape[-1:] in ((), (None,))]
     if not fitting:
@@ -101,7 +54,8 @@ def _fitting_output(session: Session, labels: int, source: Path) -> str:
     return "label" if "label" in fitting else fitting[0]
 
 
-def _trial(session: Session, inputs: Floats, labels: int, source: Path) -> Floats:
+def _dry_run(session: Session, inputs: Floats, labels: int, source: Path) -> Floats:
+    """The scores for some inputs, once they are seen to fit the labels."""
     try:
         scores = session.run([inputs])
     except Exception as error:  # the runtimes' errors share no base class
@@ -119,134 +73,152 @@ def _translated(folder: Path, graph: Graph, waves: Floats, expected: Floats) -> 
     """The ONNX form of BirdNET's TFLite file, if it gives the same scores."""
     from monitor.zoo.birdnet_graph import UnsupportedGraph, translate
 
-    ours = Graph(name=graph.name, file=f"{graph.name}.onnx")
+    translation = Graph(name=graph.name, file=f"{graph.name}.onnx")
     try:
-        translate(folder / graph.file, waves.shape[1], folder / ours.file)
-        is_same = bool(
-            np.abs(open_session(folder, ours, CPU).run([waves]) - expected).max()
-            < TRANSLATION_TOLERANCE
-        )
+        translate(folder / graph.file, waves.shape[1], folder / translation.file)
+        scores = open_session(folder, translation, CPU).run([waves])
+        if np.abs(scores - expected).max() < TRANSLATION_TOLERANCE:
+            (folder / graph.file).unlink()
+            return translation
     except (UnsupportedGraph, SongpostError):
-        is_same = False
-    (folder / (graph if is_same else ours).file).unlink(missing_ok=True)
-    if not is_same:
-        log.warning(
-            "this file is not built like BirdNET 2.4, so it runs in LiteRT, on the CPU only"
-        )
-    return ours if is_same else graph
+        pass
+    (folder / translation.file).unlink(missing_ok=True)
+    log.warning("this file is not built like BirdNET 2.4, so it runs in LiteRT, on the CPU only")
+    return graph
 
 
-def _member(model: Classifier, name: str, labels: int, folder: Path) -> Entry:
-    family, graph = model.family, _copied(model.file, name, folder)
-    session = _open(folder, graph, model.file)
+def _front_end(model: Classifier, session: Session) -> FrontEnd:
+    """The audio that a model takes, from its graph and its preset, which must agree."""
     if len(session.inputs) != 1 or len(session.inputs[0].shape) != 2:
         raise SongpostError(
             f"{model.file} must have one input, a waveform of shape (batch, samples)"
         )
-    stated = session.inputs[0].shape[1]
-    if not family.rate_hz or not (stated or family.window_s):
+    rate_hz = model.preset.rate_hz
+    window_s = model.preset.window_s
+    preset_size = round(window_s * rate_hz) if window_s and rate_hz else None
+    size = session.inputs[0].shape[1] or preset_size
+    if not rate_hz or not size:
         raise UsageError("say what audio the model takes, with --rate-hz and --window-s")
-    size = stated or round((family.window_s or 0) * family.rate_hz)
-    if (
-        family.window_s
-        and size != round(family.window_s * family.rate_hz)
-        and (model.kind, size) != ("birdnet-3.0", 5 * family.rate_hz)
-    ):
+    is_long_birdnet_3 = model.kind == "birdnet-3.0" and size == 5 * rate_hz  # it comes in both
+    if preset_size and size != preset_size and not is_long_birdnet_3:
         raise SongpostError(
-            f"{model.file} takes {size} samples, not {family.window_s:g} s at {family.rate_hz} Hz; check --as"
+            f"{model.file} takes {size} samples, not {window_s:g} s at {rate_hz} Hz; check --as"
         )
+    return FrontEnd(features="waveform", rate_hz=rate_hz, window_s=size / rate_hz)
+
+
+def _trial_waves(front_end: FrontEnd) -> Floats:
+    """(3, samples) of synthetic song."""
+    waves = [resample(verse(number)[:, 0], RATE_HZ, front_end.rate_hz) for number in range(3)]
+    return np.stack([padded(wave, front_end.window_size) for wave in waves])
+
+
+def _member(model: Classifier, name: str, labels: int, folder: Path) -> Entry:
+    """Copy a classifier into `folder`, try it, and describe it as a member of an ensemble."""
+    graph = _copied(model.file, name, folder)
+    session = _open(folder, graph, model.file)
+    front_end = _front_end(model, session)
     graph = graph.model_copy(update={"output": _fitting_output(session, labels, model.file)})
-    waves = np.stack(
-        [
-            padded(resample(verse(number)[:, 0], RATE_HZ, family.rate_hz), size)
-            for number in range(3)
-        ]
-    )
-    scores = _trial(_open(folder, graph, model.file), waves, labels, model.file)
-    if family.activation == "none" and not 0 <= scores.min() <= scores.max() <= 1:
+    waves = _trial_waves(front_end)
+    scores = _dry_run(_open(folder, graph, model.file), waves, labels, model.file)
+    activation = model.preset.activation
+    if activation == "none" and (scores.min() < 0 or scores.max() > 1):
         raise SongpostError(f"{model.file} gives scores outside 0 to 1; add --activation sigmoid")
     if model.kind == "birdnet-2.4" and graph.file.endswith(".tflite"):
         graph = _translated(folder, graph, waves, scores)
-    spec = FrontEnd(features="waveform", rate_hz=family.rate_hz, window_s=size / family.rate_hz)
-    return Entry(
-        **dict(graph),
-        front_end=spec,
-        scoring=Scoring(hop_s=spec.window_s, activation=family.activation, pooling="max"),
+    scoring = Scoring(hop_s=front_end.window_s, activation=activation, pooling="max")
+    return Entry(**dict(graph), front_end=front_end, scoring=scoring)
+
+
+def _columns(manifest: Manifest, graph: Graph) -> tuple[int, ...]:
+    """For each of a graph's outputs, its place among the bundle's labels."""
+    return graph.columns or tuple(range(len(manifest.labels)))
+
+
+def _labels_of(manifest: Manifest, graph: Graph) -> list[Label | None]:
+    columns = _columns(manifest, graph)
+    return [None if column == NO_LABEL else manifest.labels[column] for column in columns]
+
+
+def _range_model(
+    source: Path, its_labels: Sequence[Label | None], bundle_labels: Sequence[Label], folder: Path
+) -> Graph:
+    """Copy a range model into `folder`, try it, and match its outputs to the bundle's labels."""
+    graph = _copied(source, "range", folder)
+    query = np.array([RANGE_QUERY], np.float32)
+    _dry_run(_open(folder, graph, source), query, len(its_labels), source)
+    column_of = {label.scientific_name: column for column, label in enumerate(bundle_labels)}
+    columns = tuple(
+        column_of.get(canonical(label.scientific_name), NO_LABEL) if label else NO_LABEL
+        for label in its_labels
     )
+    return graph.model_copy(update={"columns": columns})
 
 
-def _own_labels(manifest: Manifest, graph: Graph) -> list[Label | None]:
-    return [
-        manifest.labels[column] if column >= 0 else None
-        for column in graph.columns or range(len(manifest.labels))
-    ]
+def _inherited_range_model(base: Bundle, folder: Path) -> Graph | None:
+    graph = base.manifest.range_model
+    if graph is None:
+        return None
+    copy_graph(graph, base.folder, folder)
+    return graph.model_copy(update={"columns": _columns(base.manifest, graph)})
+
+
+def _copy_inherited(base: Bundle, members: Sequence[Entry], folder: Path) -> None:
+    """Copy a bundle's gates, its speech detector, its credits and some of its members."""
+    for entry in (*base.manifest.gates, *members, base.manifest.speech):
+        if entry:
+            copy_graph(entry, base.folder, folder)
+    if (base.folder / CREDITS).exists():
+        shutil.copyfile(base.folder / CREDITS, folder / CREDITS)
+
+
+def _member_name(kind: str, base: Manifest) -> str:
+    name = re.sub(r"\W", "-", kind)
+    while any(entry.name == name for entry in base.entries):
+        name += "-again"
+    return name
 
 
 def import_model(
     model: Classifier, out: Path, name: str, joining: Bundle | None = None
 ) -> Manifest:
-    """With `joining`, the model becomes the last member of that bundle's ensemble."""
-    labels, family, base = (
-        read_labels(model.labels, model.keep),
-        model.family,
-        joining or Bundle.load(STARTER),
-    )
-    kept = base.manifest.members if joining else ()
-    taken = {entry.name for entry in base.manifest.entries}
-    own_name = next(
-        each
-        for each in (
-            re.sub(r"\W", "-", model.kind) + "-again" * count for count in range(len(taken) + 1)
-        )
-        if each not in taken
-    )
+    """Write a bundle that has the starter's gate and speech detector, and `model` as its member.
+
+    With `joining`, they come from that bundle instead, and the model follows its members.
+    """
+    labels = read_labels(model.labels, model.keep)
+    base = joining or Bundle.load(STARTER)
+    inherited = base.manifest.members if joining else ()
+    member_name = _member_name(model.kind, base.manifest)
     with staged(out) as folder:
-        graphs: list[tuple[Graph, Sequence[Label | None]]] = [
-            (entry, _own_labels(base.manifest, entry)) for entry in kept
-        ]
-        graphs.append((_member(model, own_name, len(labels), folder), labels))
-        known, members = combined(graphs)
-        ranged = None
+        graphs = [(entry, _labels_of(base.manifest, entry)) for entry in inherited]
+        graphs.append((_member(model, member_name, len(labels), folder), labels))
+        bundle_labels, members = combined(graphs)
+        range_model = None
         if model.range_model:
-            ranged, own = (
-                _copied(model.range_model, "range", folder),
-                read_labels(model.range_labels, model.keep) if model.range_labels else labels,
+            its_labels = (
+                read_labels(model.range_labels, model.keep) if model.range_labels else labels
             )
-            _trial(
-                _open(folder, ranged, model.range_model),
-                np.array([[50, 10, 20]], np.float32),
-                len(own),
-                model.range_model,
-            )
-            columns = combined([(ranged, known), (ranged, own)])[1][1].columns or range(len(own))
-            ranged = ranged.model_copy(
-                update={
-                    "columns": tuple(column if column < len(known) else -1 for column in columns)
-                }
-            )
-        elif joining and (ranged := base.manifest.range_model):
-            ranged = ranged.model_copy(
-                update={"columns": ranged.columns or tuple(range(len(base.manifest.labels)))}
-            )
-            copy_graph(ranged, base.folder, folder)
-        for entry in (*base.manifest.gates, *kept, *filter(None, [base.manifest.speech])):
-            copy_graph(entry, base.folder, folder)
-        if (base.folder / CREDITS).exists():
-            shutil.copyfile(base.folder / CREDITS, folder / CREDITS)
-        manifest = Manifest.model_validate(
-            {
-                "name": name,
-                "taxonomy": f"that of {model.labels.name}, with Songpost's aliases",
-                "labels": known,
-                "min_confidence": family.min_confidence,
-                "gates": base.manifest.gates,
-                "speech": base.manifest.speech,
-                "speech_threshold": base.manifest.speech_threshold,
-                "members": members,
-                "exits": (Exit(),) * len(members),
-                "range_model": ranged,
-                "licence": f"{own_name}: {family.licence}; the networks from {base.manifest.name}: {base.manifest.licence}",
-                "credits": (family.credit, *base.manifest.credits),
-            }
+            range_model = _range_model(model.range_model, its_labels, bundle_labels, folder)
+        elif joining:
+            range_model = _inherited_range_model(joining, folder)
+        _copy_inherited(base, inherited, folder)
+        licence = (
+            f"{member_name}: {model.preset.licence}; "
+            f"the networks from {base.manifest.name}: {base.manifest.licence}"
+        )
+        manifest = Manifest(
+            name=name,
+            taxonomy=f"that of {model.labels.name}, with Songpost's aliases",
+            labels=bundle_labels,
+            min_confidence=model.preset.min_confidence,
+            gates=base.manifest.gates,
+            speech=base.manifest.speech,
+            speech_threshold=base.manifest.speech_threshold,
+            members=members,
+            exits=(Exit(),) * len(members),
+            range_model=range_model,
+            licence=licence,
+            credits=(model.preset.credit, *base.manifest.credits),
         )
         return Bundle.write(folder, manifest).manifest

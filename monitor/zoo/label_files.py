@@ -4,15 +4,17 @@ import logging
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from monitor.common.errors import UsageError
-from monitor.common.text import parse_table, read_text, tidy
+from monitor.common.text import read_text, table_with_any, tidy
 from monitor.models.labels import Label, canonical
 
 log = logging.getLogger(__name__)
 
 PERCH_HEADER = "inat2024_fsd50k"
-SCIENTIFIC, COMMON = ("sci_name", "scientific_name"), ("com_name", "common_name")
+SCIENTIFIC = ("sci_name", "scientific_name")
+COMMON = ("com_name", "common_name")
 OTHER_SOUNDS = r"(?i)(dog|engine|environmental|fireworks|gun|human|noise|power tools|siren|speech|background|other|silence|nocall)\b"
 
 
@@ -21,45 +23,60 @@ def _bird_genera() -> set[str]:
     return {genus for line in lines if not line.startswith("#") for genus in line.split()}
 
 
-def _entries(path: Path) -> list[tuple[str, str, str]]:
-    """Scientific name, common name, and zoological class where the file gives one."""
+class _Line(NamedTuple):
+    scientific_name: str
+    common_name: str
+    taxon_class: str = ""  # such as Aves, where the file gives one
+
+    def label(self) -> Label:
+        common_name = self.common_name or self.scientific_name
+        return Label(scientific_name=tidy(self.scientific_name), common_name=tidy(common_name))
+
+
+def _read_lines(path: Path) -> list[_Line]:
+    """From a table, or from lines of `Scientific_Common`."""
     text = read_text(path)
-    if table := parse_table(path, text, lambda found: bool(set(found) & set(SCIENTIFIC))):
-        return [(row.text(*SCIENTIFIC), row.text(*COMMON), row.text("class")) for row in table.rows]
-    lines = [
-        line.strip('"') for line in map(tidy, text.splitlines()) if line and line != PERCH_HEADER
-    ]
-    return [
-        (scientific, common, "")
-        for scientific, _, common in (line.partition("_") for line in lines)
-    ]
+    if table := table_with_any(SCIENTIFIC, path, text):
+        return [
+            _Line(row.text(*SCIENTIFIC), row.text(*COMMON), row.text("class")) for row in table.rows
+        ]
+    lines = []
+    for line in map(tidy, text.splitlines()):
+        if line and line != PERCH_HEADER:
+            scientific_name, _, common_name = line.strip('"').partition("_")
+            lines.append(_Line(scientific_name, common_name))
+    return lines
+
+
+def _is_bird(line: _Line, genera: set[str]) -> bool:
+    if line.taxon_class:
+        return line.taxon_class.casefold() == "aves"
+    genus, _, epithet = canonical(line.scientific_name).partition(" ")
+    return bool(epithet) and genus in genera
+
+
+def _may_be_bird(line: _Line) -> bool:
+    """For a custom classifier, whose labels are names of its own."""
+    return not line.taxon_class and not re.match(OTHER_SOUNDS, line.scientific_name)
 
 
 def read_labels(path: Path, keep: Collection[str] = ()) -> list[Label | None]:
-    """One for each output, None where it is no bird. `keep` names birds that the list of genera lacks."""
-    entries, genera = _entries(path), _bird_genera()
-
-    def is_bird(name: str, kind: str) -> bool:
-        genus, _, rest = canonical(name).partition(" ")
-        return name in keep or (
-            kind.casefold() == "aves" if kind else bool(rest) and genus in genera
-        )
-
-    birds = [is_bird(name, kind) for name, _, kind in entries]
-    if not any(birds):  # a custom classifier with names of its own
-        birds = [not kind and not re.match(OTHER_SOUNDS, name) for name, _, kind in entries]
+    """One for each output, None where it is no bird. `keep` names further labels that are birds."""
+    lines = _read_lines(path)
+    genera = _bird_genera()
+    birds = {line for line in lines if line.scientific_name in keep or _is_bird(line, genera)}
+    if not birds:
+        birds = set(filter(_may_be_bird, lines))
         log.warning(
             "%s has no scientific name of a bird, so its labels are taken as they are", path
         )
-    if not any(birds):
+    if not birds:
         raise UsageError(f"{path} names no bird")
-    if others := [name for (name, _, _), bird in zip(entries, birds, strict=True) if not bird]:
+    if others := [line.scientific_name for line in lines if line not in birds]:
         log.info(
-            "%d labels are not birds and will never be reported, among them %s; --keep LABEL overrules that",
+            "%d labels are not birds and will never be reported, among them %s; "
+            "--keep LABEL overrules that",
             len(others),
             ", ".join(others[:8]),
         )
-    return [
-        Label(scientific_name=tidy(name), common_name=tidy(common or name)) if bird else None
-        for (name, common, _), bird in zip(entries, birds, strict=True)
-    ]
+    return [line.label() if line in birds else None for line in lines]

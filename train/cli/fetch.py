@@ -15,7 +15,22 @@ log = logging.getLogger(__name__)
 
 
 def _tag(name: str, value: str) -> str:
-    return f'{name}:"{value.replace(chr(34), "")}"'
+    unquoted = value.replace('"', "")
+    return f'{name}:"{unquoted}"'
+
+
+def _query(country: str | None, box: str | None, tags: str) -> str:
+    parts = ["grp:birds"]
+    if country:
+        parts.append(_tag("cnt", country))
+    if box:
+        box = box.replace(" ", "")
+        if not re.fullmatch(r"(-?\d+(\.\d+)?,){3}-?\d+(\.\d+)?", box):
+            raise UsageError("write --box as SOUTH,WEST,NORTH,EAST, such as 45.5,5.9,47.8,10.5")
+        parts.append(f"box:{box}")
+    if tags:
+        parts.append(tags)
+    return " ".join(parts)
 
 
 def fetch(
@@ -38,29 +53,25 @@ def fetch(
 
     if not (country or box or species_list):
         raise UsageError("say what to fetch, with --country, --box or --species-list")
-    if box and not re.fullmatch(r"(-?\d+(\.\d+)?,){3}-?\d+(\.\d+)?", box := box.replace(" ", "")):
-        raise UsageError("write --box as SOUTH,WEST,NORTH,EAST, such as 45.5,5.9,47.8,10.5")
-    if not (key := os.environ.get(KEY_VARIABLE)):
+    query = _query(country, box, tags)
+    key = os.environ.get(KEY_VARIABLE)
+    if not key:
         raise UsageError(
             f"set {KEY_VARIABLE} to the API key on your account page at xeno-canto.org"
         )
-    query = " ".join(
-        filter(None, ["grp:birds", country and _tag("cnt", country), box and f"box:{box}", tags])
-    )
-    harvest = Downloader(out, key, per_species, no_derivatives, pause_s)
-    names = (
-        [line.partition("_")[0].strip() for line in read_species_list(species_list)]
-        if species_list
-        else []
-    )
-    for name in names:
-        if harvest.species[name] < per_species:
-            harvest.gather(f"{_tag('sp', name)} {query}", name)
-        if not harvest.species[name]:
-            log.warning("nothing was fetched for %s; xeno-canto may call it by another name", name)
-    if not names:
-        harvest.gather(query)
-    for reason, number in harvest.skipped.items():
+    downloader = Downloader(out, key, per_species, no_derivatives, pause_s)
+    if species_list:
+        for line in read_species_list(species_list):
+            name = line.partition("_")[0].strip()
+            if not downloader.has_enough(name):
+                downloader.gather(f"{_tag('sp', name)} {query}", name)
+            if not downloader.species[name]:
+                log.warning(
+                    "nothing was fetched for %s; xeno-canto may call it by another name", name
+                )
+    else:
+        downloader.gather(query)
+    for reason, number in downloader.skipped.items():
         log.info("left out: %d %s", number, reason)
-    log.info("wrote %s", harvest.table)
-    sys.exit(1 if harvest.skipped["failed"] or not +harvest.species else 0)
+    log.info("wrote %s", downloader.table)
+    sys.exit(1 if downloader.skipped["failed"] or not downloader.species else 0)

@@ -4,8 +4,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 from monitor.audio.files import SUFFIXES
 from monitor.common.download import Client, Refused
 from monitor.common.errors import SongpostError, UsageError
+from monitor.common.files import atomic_write
 from monitor.common.text import number, read_table
 from monitor.formats.cells import write_csv
 
@@ -36,145 +36,174 @@ COLUMNS = (
     "time",
     "background_species",
 )
+PLACE_COLUMNS = ("latitude", "longitude", "elevation_m")  # numbers, which may be negative
+
+Entry = dict[str, Any]  # a recording, as the API describes it
+Cells = dict[str, object]  # a row of the table, by column
 
 
 def licence_name(address: str) -> str | None:
     """From a Creative Commons address; None for any other form."""
-    path = (
-        urlsplit(address).path.strip("/")
-        if urlsplit(address).hostname in ("creativecommons.org", "www.creativecommons.org")
-        else ""
-    )
+    parts = urlsplit(address)
+    if parts.hostname not in ("creativecommons.org", "www.creativecommons.org"):
+        return None
+    path = parts.path.strip("/")
     if match := re.fullmatch(r"licenses/(by(?:-nc)?(?:-sa|-nd)?)/(\d\.\d)", path):
         return f"CC {match[1].upper()} {match[2]}"
     return "CC0 1.0" if path == "publicdomain/zero/1.0" else None
 
 
 def _numeric(value: object) -> float | str:
+    """A number, or an empty cell."""
     try:
         return number(str(value))
     except ValueError:
         return ""
 
 
-@dataclass
+def _scientific_name(entry: Entry) -> str:
+    return f"{entry.get('gen')} {entry.get('sp')}"
+
+
+def _licence(entry: Entry) -> str | None:
+    return licence_name(entry.get("lic") or "")
+
+
+def _is_identified(entry: Entry) -> bool:
+    """Its name and its id become a path, so nothing else may pass for them."""
+    name = _scientific_name(entry)
+    is_species = bool(re.fullmatch(r"[A-Z][a-z]+ [a-z]+", name)) and name != "Mystery mystery"
+    return is_species and str(entry.get("id")).isdigit()
+
+
+def _file_name(entry: Entry) -> str:
+    suffix = Path(entry.get("file-name") or "").suffix.lower()
+    if suffix not in SUFFIXES:
+        suffix = ".mp3"
+    folder = _scientific_name(entry).replace(" ", "_")
+    return f"{folder}/XC{entry['id']}{suffix}"
+
+
+def _cells(entry: Entry) -> Cells:
+    return {
+        "file": _file_name(entry),
+        "scientific_name": _scientific_name(entry),
+        "common_name": entry.get("en") or _scientific_name(entry),
+        "duration_s": _numeric(entry.get("length")),
+        "xc_id": str(entry["id"]),
+        "recordist": entry.get("rec") or "",
+        "licence": _licence(entry),
+        "latitude": _numeric(entry.get("lat")),
+        "longitude": _numeric(entry.get("lon")),
+        "elevation_m": _numeric(entry.get("alt")),
+        "date": entry.get("date") or "",
+        "time": entry.get("time") or "",
+        "background_species": ";".join(entry.get("also") or ()),
+    }
+
+
+def _earlier_rows(table: Path) -> Iterator[Cells]:
+    """The rows of an earlier run whose recordings are still there."""
+    if not table.exists():
+        return
+    for row in read_table(table, ["xc_id"]).rows:
+        if (table.parent / row.text("file")).is_file():
+            cells: Cells = {column: row.text(column) for column in COLUMNS}
+            yield cells | {column: _numeric(row.text(column)) for column in PLACE_COLUMNS}
+
+
 class Downloader:
-    out: Path
-    key: str
-    per_species: int
-    no_derivatives: bool  # whether recordings under such a licence are wanted too
-    pause_s: float = 1.0
+    """Fills a folder with recordings and their `train.csv`, going on from any earlier run."""
 
-    def __post_init__(self) -> None:
-        self._api = (
-            os.environ.get("SONGPOST_XENO_CANTO_URL", "https://xeno-canto.org")
-            + "/api/3/recordings"
-        )
-        self._client, self.table = Client(self.pause_s), self.out / "train.csv"
-        earlier = read_table(self.table, ["xc_id"]).rows if self.table.exists() else []
-        self._rows: dict[str, Sequence[object]] = {
-            row.text("xc_id"): [
-                _numeric(row.text(key)) if key in COLUMNS[7:10] else row.text(key)
-                for key in COLUMNS
-            ]
-            for row in earlier
-            if (self.out / row.text("file")).is_file()
-        }
-        self.species = Counter(row[1] for row in self._rows.values())
-        self.skipped: Counter[str] = Counter()
+    def __init__(
+        self, out: Path, key: str, per_species: int, no_derivatives: bool, pause_s: float = 1.0
+    ) -> None:
+        """With `no_derivatives`, recordings under such a licence are wanted too."""
+        self._out = out
+        self._key = key
+        self._per_species = per_species
+        self._no_derivatives = no_derivatives
+        site = os.environ.get("SONGPOST_XENO_CANTO_URL", "https://xeno-canto.org")
+        self._api = f"{site}/api/3/recordings"
+        self._client = Client(pause_s)
+        self.table = out / "train.csv"
+        self._rows = {row["xc_id"]: row for row in _earlier_rows(self.table)}
+        self.species = Counter(row["scientific_name"] for row in self._rows.values())
+        self.skipped: Counter[str] = Counter()  # by reason
 
-    def _pages(self, query: str) -> Iterator[list[dict[str, Any]]]:
+    def has_enough(self, species: str) -> bool:
+        return self.species[species] >= self._per_species
+
+    def _pages(self, query: str) -> Iterator[list[Entry]]:
         for page in count(1):
+            parameters = {"query": query, "key": self._key, "page": page, "per_page": PAGE_SIZE}
             try:
-                answer = self._client.json(
-                    f"{self._api}?{urlencode({'query': query, 'key': self.key, 'page': page, 'per_page': PAGE_SIZE})}"
-                )
+                answer = self._client.json(f"{self._api}?{urlencode(parameters)}")
                 yield answer["recordings"]
                 if page >= int(answer["numPages"]):
                     return
             except Refused as error:
-                advice = (
-                    f"check the key in {KEY_VARIABLE}"
-                    if error.status in (401, 403)
-                    else f"check the query {query}"
-                )
-                raise UsageError(f"{error}; {advice}") from None
+                if error.status in (401, 403):
+                    raise UsageError(f"{error}; check the key in {KEY_VARIABLE}") from None
+                raise UsageError(f"{error}; check the query {query}") from None
             except (KeyError, TypeError, ValueError):
                 raise SongpostError("xeno-canto's answer is not in the form of API 3") from None
 
-    def _obstacle(self, entry: dict[str, Any], name: str, licence: str | None) -> str | None:
-        if (
-            not re.fullmatch(r"[A-Z][a-z]+ [a-z]+", name)
-            or name == "Mystery mystery"
-            or not str(entry.get("id")).isdigit()
-        ):
+    def _reason_to_skip(self, entry: Entry) -> str | None:
+        if not _is_identified(entry):
             return "not identified"
         if not entry.get("file"):
             return "of a restricted species"
+        licence = _licence(entry)
         if licence is None:
             return "under an unknown licence"
-        return (
-            "under a no-derivatives licence"
-            if "-ND" in licence and not self.no_derivatives
-            else None
-        )
+        if "-ND" in licence and not self._no_derivatives:
+            return "under a no-derivatives licence"
+        return None
 
-    def _take(self, entry: dict[str, Any]) -> None:
-        name, xc_id, licence = (
-            f"{entry.get('gen')} {entry.get('sp')}",
-            str(entry.get("id")),
-            licence_name(entry.get("lic") or ""),
-        )
-        if xc_id in self._rows or self.species[name] >= self.per_species:
+    def _audio_url(self, entry: Entry) -> str:
+        url: str = urljoin(self._api, entry["file"])
+        if urlsplit(url).netloc != urlsplit(self._api).netloc:  # the key goes to no other host
+            return url
+        separator = "&" if "?" in url else "?"
+        return url + separator + urlencode({"key": self._key})
+
+    def _fetch(self, entry: Entry) -> None:
+        name = _scientific_name(entry)
+        xc_id = str(entry.get("id"))
+        if xc_id in self._rows or self.has_enough(name):
             return
-        if obstacle := self._obstacle(entry, name, licence):
-            self.skipped[obstacle] += 1
+        if reason := self._reason_to_skip(entry):
+            self.skipped[reason] += 1
             return
-        suffix = Path(entry.get("file-name") or "").suffix.lower()
-        file = f"{name.replace(' ', '_')}/XC{xc_id}{suffix if suffix in SUFFIXES else '.mp3'}"
-        url = urljoin(self._api, entry["file"])
-        if urlsplit(url).netloc == urlsplit(self._api).netloc:  # the key goes to no other host
-            url += ("&" if "?" in url else "?") + urlencode({"key": self.key})
+        path = self._out / _file_name(entry)
         try:
-            if not (self.out / file).exists():
-                self._client.save(url, self.out / file)
+            if not path.exists():
+                self._client.save(self._audio_url(entry), path)
         except Refused as error:
             log.error("XC%s: %s", xc_id, error)
             self.skipped["failed"] += 1
             return
-        place = [_numeric(entry.get(key)) for key in ("lat", "lon", "alt")]
-        details = (
-            entry.get("date") or "",
-            entry.get("time") or "",
-            ";".join(entry.get("also") or ()),
-        )
-        self._rows[xc_id] = [
-            file,
-            name,
-            entry.get("en") or name,
-            _numeric(entry.get("length")),
-            xc_id,
-            entry.get("rec") or "",
-            licence,
-            *place,
-            *details,
-        ]
+        self._rows[xc_id] = _cells(entry)
         self.species[name] += 1
 
-    def _save(self) -> None:
-        self.out.mkdir(parents=True, exist_ok=True)
-        with self.table.with_suffix(".partial").open("w", encoding="utf-8", newline="") as file:
-            write_csv(file, [COLUMNS, *self._rows.values()])
-        self.table.with_suffix(".partial").replace(self.table)
+    def _write_table(self) -> None:
+        self._out.mkdir(parents=True, exist_ok=True)
+        rows = ([row[column] for column in COLUMNS] for row in self._rows.values())
+        with (
+            atomic_write(self.table) as partial,
+            partial.open("w", encoding="utf-8", newline="") as file,
+        ):
+            write_csv(file, [COLUMNS, *rows])
 
     def gather(self, query: str, species: str | None = None) -> None:
         """All that a query finds, or as much as one `species` still needs."""
         for page in self._pages(query):
             try:
                 for entry in page:
-                    self._take(entry)
+                    self._fetch(entry)
             finally:
-                self._save()
-            log.info("%d recordings of %d species", len(self._rows), len(+self.species))
-            if species and self.species[species] >= self.per_species:
+                self._write_table()
+            log.info("%d recordings of %d species", len(self._rows), len(self.species))
+            if species and self.has_enough(species):
                 return
