@@ -134,7 +134,10 @@ def main() -> None:
         _drop_unwritable_output()
         if StreamThread.is_any_alive():
             os._exit(status)
-        gc.freeze()  # or Python would search all that was loaded for garbage, several times
+        if "torch" in sys.modules:
+            gc.unfreeze()  # its extensions print every object that outlives them
+        else:
+            gc.freeze()  # or Python would search all that was loaded for garbage, several times
 
     start_logging()
     _hide_passwords()

@@ -134,7 +134,7 @@ def fit(
 ) -> None:
     """Learn from your own audio what a bundle may skip, to make it faster."""
     from monitor.evaluation.annotations import read_annotations, read_codes
-    from monitor.evaluation.refitting import refit
+    from monitor.evaluation.calibration.refitting import refit
     from monitor.settings import load_settings
 
     if find_bundle(bundle) == STARTER and not out:

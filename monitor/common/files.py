@@ -31,7 +31,15 @@ def move_into_place(finished: Path, path: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` on success. Several writers may race safely."""
+    """A path to write to, which becomes `path` on success. Several writers may race safely.
+
+    A link is followed. A device or a pipe cannot be replaced, so it is written directly.
+    """
+    if path.is_char_device() or path.is_fifo():
+        yield path
+        return
+    if path.is_symlink():
+        path = path.resolve()
     writer = f"{os.getpid()}-{threading.get_native_id()}"
     partial = path.with_name(f"{path.name}.{writer}{PARTIAL_SUFFIX}")
     try:

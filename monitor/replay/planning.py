@@ -16,8 +16,7 @@ def _processes(analyser: Analyser, names: list[str]) -> int:
     most = min(analyser.cores // CORES_EACH, len(names))
     if most <= 1:
         return 1
-    on_gpu = analyser.model.provider == CUDA
-    each_bytes = WORTH_A_GPU_PROCESS_BYTES if on_gpu else WORTH_A_PROCESS_BYTES
+    each_bytes = WORTH_A_GPU_PROCESS_BYTES if analyser.on_gpu else WORTH_A_PROCESS_BYTES
     return min(most, sum(map(file_size, names)) // each_bytes)
 
 

@@ -44,6 +44,7 @@ class ClipKeeper:
         self._settings = settings
         self._speech = SpeechCheck(model) if settings.enabled and not settings.keep_speech else None
         self._queue: Queue[tuple[str, Interval] | None] = Queue(QUEUE_SIZE)  # None ends the work
+        self._is_closed = False
         self.withheld = 0  # for speech
         self.dropped = 0  # for want of time or room
         self.thread = StreamThread(target=self._work, name="clips", daemon=True)
@@ -63,9 +64,11 @@ class ClipKeeper:
             self.dropped += 1
 
     def close(self, patience_s: float) -> None:
+        """Save the waiting clips for as long as `patience_s`, and give up the rest."""
         with suppress(Full):
             self._queue.put(None, timeout=patience_s / 2)
         self.thread.join(patience_s / 2)
+        self._is_closed = True
 
     def _shortfall_bytes(self) -> int:
         """How much more of the disk should be free. It is negative while there is room."""
@@ -77,7 +80,7 @@ class ClipKeeper:
         # A failing disk is told of by health, and must not end this thread.
         with suppress(StoreUnavailable, OSError):
             self._remove_unfinished()
-        while True:
+        while not self._is_closed:
             try:
                 job = self._queue.get(timeout=CHECK_DISK_S)
             except Empty:

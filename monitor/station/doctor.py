@@ -80,7 +80,7 @@ def _model(settings: Settings) -> str:
         problems.append(f"{analyser.model.problem}; to do without it, use --device cpu")
     if problems:
         raise SongpostError("; also, ".join(problems))
-    device = "GPU" if analyser.model.provider == CUDA else "CPU"
+    device = "GPU" if analyser.on_gpu else "CPU"
     return (
         f"{analyser.manifest.name}, {len(analyser.manifest.labels)} species, "
         f"{speed:.0f} times real time at full effort, on the {device}"

@@ -77,6 +77,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._db: Db | None = None
+        self._is_closed = False
         self._lock = threading.RLock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder_lock = FileLock(folder / "lock", thread_local=False)
@@ -116,8 +117,12 @@ class Store:
     def transaction(self) -> Iterator[Db]:
         """All of it reaches the disk, or none. One that only reads costs no write."""
         with self._lock:
+            if self._is_closed:  # a thread has outlasted the shutdown
+                raise StoreUnavailable(f"{self.folder / FILE} has been closed")
             try:
-                db = self._db = self._db or self._connect()
+                if self._db is None:
+                    self._db = self._connect()
+                db = self._db
                 db.execute("BEGIN")
                 try:
                     yield db
@@ -131,6 +136,7 @@ class Store:
 
     def close(self) -> None:
         with self._lock:
+            self._is_closed = True
             if self._db:
                 self._db.close()
             self._folder_lock.release()

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from monitor.common.place import Place, context, part_of_day
+from monitor.common.place import Place
+from monitor.models.context import context, part_of_day
 from train.data.contexts import Contexts
 from train.data.dataset import Recording
 

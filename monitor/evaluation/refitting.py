@@ -1,3 +1,0 @@
-from monitor.evaluation.calibration.refitting import refit
-
-__all__ = ["refit"]
