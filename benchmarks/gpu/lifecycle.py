@@ -19,7 +19,6 @@ from export.bundles import Options, export_bundle
 from monitor.models.labels import Label
 from tests.support import replay, songpost, until, write
 from tests.support.audio import SYNTHETIC_SPECIES, synthetic_song
-from tests.support.training import train
 from train.engine.loop import Trainer
 from train.engine.ranks import process_group
 from train.run import Run
@@ -44,10 +43,14 @@ def _replayed(bench, name, title, model):
     wave = np.concatenate([synthetic_song(species) for species in SYNTHETIC_SPECIES])
     audio = write(bench.folder / f"{name}.wav", wave)
     arguments = (audio, "--model", model, "--exhaustive", "--min-confidence", 0)
-    reports = replay(*arguments, "--config", settings, "--mqtt", url)
+    reports = replay(*arguments, "--config", settings, "--mqtt", url, own_process=True)
     until(lambda: len(listener.on("/detections")) >= len(reports))
     ours = _confidences(reports)
-    expected = _confidences(replay(*arguments, "--device", "cpu")) if bench.on_gpu else ours
+    expected = (
+        _confidences(replay(*arguments, "--device", "cpu", own_process=True))
+        if bench.on_gpu
+        else ours
+    )
     error = max(abs(ours[key] - confidence) for key, confidence in expected.items())
     result = f"{len(reports)} reports arrived"
     if bench.on_gpu:
@@ -64,7 +67,8 @@ def train_export_replay(bench):
     recipe.write_text(json.dumps(recipe_of(trees)))
     out = bench.folder / "run"
     shutil.rmtree(out, ignore_errors=True)
-    train(bench.data, recipe, out, "--max-steps", steps, "--device", bench.device)
+    tables = ("--data", bench.data / "birds.csv", "--noise", bench.data / "noise.csv")
+    songpost("train", recipe, *tables, "--out", out, "--max-steps", steps, "--device", bench.device)
     run = Run(out)
     for kind, member in zip(KINDS, run.plan.recipe.members, strict=True):
         last = run.load(member)["history"][-1]

@@ -28,20 +28,41 @@ class FrontEnd(Config):
     """A spectrogram that does not depend on the level of its input, or the bare waveform."""
 
     features: Literal["bands", "peaks", "bands+peaks", "waveform"] = "bands"
+    """What the network reads: `bands` (a log spectrogram), `peaks` (the three dominant frequencies
+    of each frame, and their magnitudes), or both. Only imported models read the `waveform`.
+    """
     rate_hz: int = Field(default=24_000, gt=0)
+    """The sample rate to which audio is resampled."""
     window_s: float = Field(default=5.0, gt=0)
+    """The seconds of audio that the network reads at once."""
     high_pass_hz: float = Field(default=0.0, ge=0)
+    """The corner frequency of a high-pass filter on the waveform. At 0 there is none."""
     taper: Literal["hann", "hamming"] = "hann"
+    """The window function of the short-time Fourier transform."""
     fft_size: int = Field(default=1024, gt=0, multiple_of=2)
+    """The number of samples in a frame of the short-time Fourier transform."""
     hop_size: int = Field(default=512, gt=0)
+    """The number of samples from one frame to the next."""
     bands: int = Field(default=128, gt=0)
+    """The number of frequency bands."""
     low_hz: float = Field(default=160.0, ge=0)
+    """The lower edge of the lowest band."""
     high_hz: float = Field(default=10_300.0, gt=0)
+    """The upper edge of the highest band. It can be at most half of `rate_hz`."""
     scale: Literal["mel", "linear"] = "mel"
-    corner_hz: float = Field(default=700.0, gt=0)  # where the mel scale turns logarithmic
-    range_db: float = Field(default=80.0, gt=0)  # kept below the window's peak
-    reference: Literal["peak", "background"] = "peak"  # background: each band's own median
-    resize: tuple[int, int] | None = None  # (height, width), by a Lanczos filter
+    """How the bands are spaced in frequency."""
+    corner_hz: float = Field(default=700.0, gt=0)
+    """The frequency around which the mel scale turns from linear to logarithmic."""
+    range_db: float = Field(default=80.0, gt=0)
+    """The dynamic range: how many decibels below the window's peak are kept."""
+    reference: Literal["peak", "background"] = "peak"
+    """What levels are measured from: the window's `peak`, or the `background`, which is each band's
+    own median.
+    """
+    resize: tuple[int, int] | None = None
+    """The height and width to which the spectrogram is resized, with a Lanczos filter. By default
+    it keeps its size.
+    """
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -68,7 +89,8 @@ class FrontEnd(Config):
         """Of one window as the network takes it: (rows, frames), or (samples,)."""
         if self.features == "waveform":
             return (self.window_size,)
-        rows = self.bands * ("bands" in self.features) + 2 * PEAKS * ("peaks" in self.features)
+        sizes = {"bands": self.bands, "peaks": 2 * PEAKS}
+        rows = sum(sizes[name] for name in self.features.split("+"))
         return self.resize or (rows, self.window_size // self.hop_size + 1)
 
 
@@ -88,19 +110,18 @@ def filterbank(spec: FrontEnd) -> Floats:
     bin_hz = spec.rate_hz / spec.fft_size
     distance_hz = np.arange(spec.fft_size // 2 + 1) * bin_hz - edges[1:-1, None]
     widths_hz = np.maximum(np.diff(edges), bin_hz)[:, None]
-    weights = np.maximum(
-        0, 1 - np.maximum(-distance_hz / widths_hz[:-1], distance_hz / widths_hz[1:])
-    )
+    rising = -distance_hz / widths_hz[:-1]
+    falling = distance_hz / widths_hz[1:]
+    weights = np.maximum(0, 1 - np.maximum(rising, falling))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 @cache
 def lanczos(old: int, new: int) -> Floats:
     """(new, old): resizes one axis."""
-    distance = (np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new) / max(
-        old / new, 1
-    )
-    weights = np.sinc(distance) * np.sinc(distance / 3) * (np.abs(distance) < 3)
+    centres = (np.arange(new)[:, None] + 0.5) * old / new
+    distance = (np.arange(old) + 0.5 - centres) / max(old / new, 1)
+    weights = np.where(np.abs(distance) < 3, np.sinc(distance) * np.sinc(distance / 3), 0)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
@@ -112,7 +133,7 @@ def peak_bins(spec: FrontEnd) -> slice:
 
 @cache
 def constant(xp: Any, make: Callable[..., NDArray[Any]], *arguments: Hashable) -> Any:
-    """An array that is made once and kept where `xp` computes."""
+    """An array that is made once, and kept where `xp` computes."""
     return xp.asarray(make(*arguments))
 
 
@@ -143,6 +164,7 @@ def power_spectrum(wave: Floats, spec: FrontEnd, xp: Any = np) -> Floats:
 
 
 def _over_peak(power: Floats, xp: Any) -> Any:
+    """Relative to the greatest value in each window."""
     peak = power.max(axis=-1, keepdims=True).max(axis=-2, keepdims=True)
     return power / xp.maximum(peak, SILENT_POWER)
 
@@ -154,6 +176,7 @@ def order_statistic(values: Any, ranks: Any) -> Any:
 
 
 def _bands(power: Floats, spec: FrontEnd, xp: Any) -> Any:
+    """(..., bands, frames): the level in each band, in units of `DB_PER_UNIT`."""
     energy = xp.concatenate(
         [weights @ power[..., bins].swapaxes(-1, -2) for bins, weights in _blocks(spec, xp)],
         axis=-2,
@@ -177,11 +200,12 @@ def _peaks(power: Floats, spec: FrontEnd, xp: Any) -> Any:
     floor = PEAK_FLOOR * magnitude.max(axis=-1, keepdims=True)
     is_peak = (centre > below) & (centre >= above) & (centre > floor)
     shift = (above - below) / xp.maximum(2 * (2 * centre - below - above), 1e-12)
-    height = (centre + (above - below) * shift / 4) * is_peak
+    height = xp.where(is_peak, centre + (above - below) * shift / 4, np.float32(0))
     strongest = xp.argsort(-height, axis=-1)[..., :PEAKS]
     height = xp.take_along_axis(height, strongest, -1)
     place = (bins.start + 1 + strongest + xp.take_along_axis(shift, strongest, -1)) / bins.stop
-    rows = xp.concatenate([(place * (height > 0)).astype(np.float32), height], axis=-1)
+    place = xp.where(height > 0, place, 0).astype(np.float32)
+    rows = xp.concatenate([place, height], axis=-1)
     return rows.swapaxes(-1, -2)
 
 

@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 INTERVAL_BYTES = 2 << 20  # a batch closes early on audio at high rates or with many channels
 MOST_THREADS = 8
-USUAL_MEMBERS = 2
+BATCHES_AHEAD = 3  # of the reader, for each thread
+USUAL_MEMBERS = 2  # most intervals leave the cascade after these
 DECIDING_SETTINGS = {
     "station",
     "latitude",
@@ -123,13 +124,14 @@ class Analyser:
 
     def _batches(self, intervals: Iterable[Interval], size: int) -> Iterator[list[Scored]]:
         batch: list[Scored] = []
-        held = 0
+        held_bytes = 0
         for interval in intervals:
             batch.append(Scored(interval, self.species_filter.of(interval)))
-            held += interval.audio.nbytes
-            if len(batch) >= size or held >= size * INTERVAL_BYTES:
+            held_bytes += interval.audio.nbytes
+            if len(batch) >= size or held_bytes >= size * INTERVAL_BYTES:
                 yield batch
-                batch, held = [], 0
+                batch = []
+                held_bytes = 0
         if batch:
             yield batch
 
@@ -145,7 +147,9 @@ class Analyser:
         running: deque[Future[list[Scored]]] = deque()
         for batch in self._batches(intervals, 1 if eager else self.batch_size):
             running.append(self._pool.submit(self._score, batch, exhaustive))
-            while running and (eager or running[0].done() or len(running) > 3 * self.threads):
+            while running and (
+                eager or running[0].done() or len(running) > BATCHES_AHEAD * self.threads
+            ):
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()
@@ -156,7 +160,8 @@ class Analyser:
         return hashlib.sha256(self.revision + position.encode()).hexdigest()[:32]
 
     def report(self, item: Scored, *, replay: bool, time_doubtful: bool = False) -> Report:
-        interval, labels = item.interval, self.manifest.labels
+        interval = item.interval
+        labels = self.manifest.labels
         columns = item.detected()
         confidences = [] if item.confidence is None else item.confidence[columns].tolist()
         return Report(
@@ -173,8 +178,8 @@ class Analyser:
             model=self.manifest.name,
             members=[
                 member.name
-                for member, vote in zip(self.manifest.members, item.member_scores, strict=False)
-                if not np.isnan(vote).all()
+                for member, scores in zip(self.manifest.members, item.member_scores, strict=False)
+                if not np.isnan(scores).all()
             ],
             replay=replay,
             detections=[

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,12 @@ from monitor.common.place import Place
 from monitor.models.bundle import Entry, Exit
 from monitor.models.context import context
 from monitor.models.model import Model, logit, sigmoid
-from monitor.models.runtime import NUMPY
+from monitor.models.runtime import NUMPY, Arrays
 from monitor.pipeline.features import Features, signal_fault
 from monitor.pipeline.intervals import Interval, WindowPlan
 from monitor.pipeline.spectral import SpectralFeatures
 
-Made = dict[object, Features | SpectralFeatures]  # of one batch, by the arrays that hold them
+type BatchFeatures = dict[Arrays, Features | SpectralFeatures]  # shared by one batch's networks
 
 
 @dataclass
@@ -45,17 +45,30 @@ def pool(scores: Floats, how: str) -> Floats:
     """(..., windows and channels, outputs) -> (..., outputs)"""
     if how == "max":
         return np.asarray(scores.max(axis=-2))
-    return np.asarray((np.square(scores) if how == "mean_square" else scores).mean(axis=-2))
+    if how == "mean_square":
+        scores = np.square(scores)
+    return np.asarray(scores.mean(axis=-2))
+
+
+def _pool_by_interval(scores: Floats, counts: NDArray[np.int64], how: str) -> Floats:
+    """(windows, outputs) -> (intervals, outputs), where each interval has `counts` windows."""
+    pooled = np.full((len(counts), scores.shape[1]), np.nan, np.float32)
+    firsts = np.cumsum(counts) - counts
+    for count in set(counts.tolist()) - {0}:
+        rows = counts == count
+        pooled[rows] = pool(scores[firsts[rows, None] + np.arange(count)], how)
+    return pooled
 
 
 def average(member_scores: Floats, weights: Sequence[float]) -> Floats:
-    """(..., the first members, labels) -> (..., labels). NaN is no vote; no vote at all is NaN."""
-    says = (
-        ~np.isnan(member_scores)
-        * np.array(weights[: member_scores.shape[-2]], member_scores.dtype)[:, None]
-    )
+    """The weighted mean: (..., the first members, labels) -> (..., labels).
+
+    A member gives NaN for a species that it does not know, and is then left out of that mean.
+    """
+    own_weights = np.array(weights[: member_scores.shape[-2]], member_scores.dtype)
+    counted = np.where(np.isnan(member_scores), 0, own_weights[:, None])
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(member_scores * says, axis=-2) / says.sum(axis=-2))
+        return np.asarray(np.nansum(member_scores * counted, axis=-2) / counted.sum(axis=-2))
 
 
 def calibrated_logits(scores: Floats, point: Exit) -> Floats:
@@ -63,81 +76,97 @@ def calibrated_logits(scores: Floats, point: Exit) -> Floats:
 
 
 def may_leave(distances: Floats, margins: tuple[float, float]) -> NDArray[np.bool_]:
-    """(..., labels) of logits over each threshold -> (...). An unscored species keeps it open."""
-    return np.asarray(((distances <= -margins[0]) | (distances >= margins[1])).all(axis=-1))
+    """Whether every species is clearly under or clearly over its threshold.
+
+    (..., labels) of logits less the thresholds' -> (...). A species with no score yet is unclear.
+    """
+    below, above = margins
+    return np.asarray(((distances <= -below) | (distances >= above)).all(axis=-1))
 
 
 class Cascade:
-    def __init__(self, model: Model, window_plan: WindowPlan, place: Place | None = None) -> None:
-        self.model, self.window_plan, self._place = model, window_plan, place
-        self.gate_threshold = model.manifest.gate_threshold
+    """Scores batches of intervals. Each network sees only those that the ones before left open."""
 
-    def _pooled(
-        self, entry: Entry, items: Sequence[Scored], made: Made, *, is_member: bool
-    ) -> Floats:
-        """(intervals, outputs): one network's pooled scores, NaN for an interval with no window."""
-        grid, intervals = self.window_plan.grid(entry), [item.interval for item in items]
-        windows = [each.heard_by(entry, each.windows[grid]) for each in intervals]
-        counts = np.array([len(own) for own in windows])
-        outputs = len(self.model.manifest.labels) if is_member else 1
-        pooled = np.full((len(items), outputs), np.nan, np.float32)
-        if not counts.any():
-            return pooled
-        arrays = self.model.session(entry).arrays
-        features = made.setdefault(
-            arrays, Features() if arrays is NUMPY else SpectralFeatures(arrays)
-        )
-        inputs = [features.inputs(entry.front_end, [each for own in windows for each in own])]
-        if entry.reads_context:
-            inputs.append(np.repeat([self._context(each) for each in intervals], counts, axis=0))
-        scores = self.model.scores(entry, inputs)
-        scores = self.model.by_label(entry, scores) if is_member else scores
-        firsts = np.cumsum(counts) - counts
-        for count in set(counts.tolist()) - {0}:
-            rows = counts == count
-            pooled[rows] = pool(
-                scores[firsts[rows, None] + np.arange(count)], entry.scoring.pooling
-            )
-        return pooled
+    def __init__(self, model: Model, window_plan: WindowPlan, place: Place | None = None) -> None:
+        self.model = model
+        self.window_plan = window_plan
+        self.gate_threshold = model.manifest.gate_threshold
+        self._place = place
 
     def _context(self, interval: Interval) -> Floats:
         when = None if interval.start_s is None else datetime.fromtimestamp(interval.start_s, UTC)
         return context(self._place or interval.origin.place, when)
 
-    def _distances(self, logits: Floats, thresholds: Floats) -> Floats:
-        # A threshold of 0 asks for every score, not for a different effort.
-        usual = np.where(thresholds > 0, thresholds, np.float32(self.model.manifest.min_confidence))
-        return np.where(np.isinf(thresholds), np.float32(-np.inf), logits - logit(usual))
+    def _features(self, entry: Entry, shared: BatchFeatures) -> Features | SpectralFeatures:
+        arrays = self.model.session(entry).arrays
+        if arrays not in shared:
+            shared[arrays] = Features() if arrays is NUMPY else SpectralFeatures(arrays)
+        return shared[arrays]
 
-    def _gate(self, items: Sequence[Scored], made: Made, *, exhaustive: bool) -> None:
-        gates = [
-            np.nan_to_num(self._pooled(gate, items, made, is_member=False)[:, 0], nan=1)
+    def _pooled(
+        self, entry: Entry, items: Sequence[Scored], shared: BatchFeatures, *, is_member: bool
+    ) -> Floats:
+        """(intervals, outputs): one network's pooled scores, NaN for an interval with no window."""
+        grid = self.window_plan.grid(entry)
+        intervals = [item.interval for item in items]
+        windows = [each.heard_by(entry, each.windows[grid]) for each in intervals]
+        counts = np.array([len(own) for own in windows])
+        if not counts.any():
+            outputs = len(self.model.manifest.labels) if is_member else 1
+            return np.full((len(items), outputs), np.nan, np.float32)
+        features = self._features(entry, shared)
+        inputs = [features.inputs(entry.front_end, list(chain.from_iterable(windows)))]
+        if entry.reads_context:
+            inputs.append(np.repeat([self._context(each) for each in intervals], counts, axis=0))
+        scores = self.model.scores(entry, inputs)
+        if is_member:
+            scores = self.model.by_label(entry, scores)
+        return _pool_by_interval(scores, counts, entry.scoring.pooling)
+
+    def _gate(self, items: Sequence[Scored], shared: BatchFeatures, *, exhaustive: bool) -> None:
+        """An interval that no gate can judge is let through."""
+        gate_scores = [
+            np.nan_to_num(self._pooled(gate, items, shared, is_member=False)[:, 0], nan=1)
             for gate in self.model.manifest.gates
         ]
-        presences = np.mean(gates or [np.ones(len(items), np.float32)], axis=0).tolist()
-        for item, presence in zip(items, presences, strict=True):
-            item.presence, item.gated = presence, not exhaustive and presence < self.gate_threshold
+        presences = np.mean(gate_scores or [np.ones(len(items), np.float32)], axis=0)
+        for item, presence in zip(items, presences.tolist(), strict=True):
+            item.presence = presence
+            item.gated = not exhaustive and presence < self.gate_threshold
+
+    def _add_member(
+        self, member: Entry, point: Exit, items: Sequence[Scored], shared: BatchFeatures
+    ) -> Floats:
+        """Brings each item's confidence up to date, and gives it as logits (intervals, labels)."""
+        pooled = self._pooled(member, items, shared, is_member=True)
+        for item, scores in zip(items, pooled, strict=True):
+            item.member_scores.append(scores)
+        member_scores = np.array([item.member_scores for item in items])
+        logits = calibrated_logits(average(member_scores, self.model.manifest.weights), point)
+        for item, confidence in zip(items, sigmoid(logits), strict=True):
+            item.confidence = confidence
+        return logits
+
+    def _distances(self, logits: Floats, items: Sequence[Scored]) -> Floats:
+        """(intervals, labels): how far each logit lies over its species' threshold."""
+        thresholds = np.array([item.thresholds for item in items])
+        # A threshold of 0 asks to see every score. It must not change which members run.
+        usual = np.where(thresholds > 0, thresholds, np.float32(self.model.manifest.min_confidence))
+        return np.where(np.isinf(thresholds), np.float32(-np.inf), logits - logit(usual))
 
     def score(self, batch: Sequence[Scored], *, exhaustive: bool) -> None:
         """Fill in each item."""
         manifest = self.model.manifest
-        made: Made = {}
+        shared: BatchFeatures = {}
         for item in batch:
             item.fault = signal_fault(item.interval)
-        going = [item for item in batch if not item.fault]
-        self._gate(going, made, exhaustive=exhaustive)
-        going = [item for item in going if not item.gated and item.thresholds is not None]
+        usable = [item for item in batch if not item.fault]
+        self._gate(usable, shared, exhaustive=exhaustive)
+        undecided = [item for item in usable if not item.gated and item.thresholds is not None]
         for member, point in zip(manifest.members, manifest.exits, strict=True):
-            if not going:
+            if not undecided:
                 return
-            for item, vote in zip(
-                going, self._pooled(member, going, made, is_member=True), strict=True
-            ):
-                item.member_scores.append(vote)
-            member_scores = np.array([item.member_scores for item in going])
-            logits = calibrated_logits(average(member_scores, manifest.weights), point)
-            for item, confidence in zip(going, sigmoid(logits), strict=True):
-                item.confidence = confidence
+            logits = self._add_member(member, point, undecided, shared)
             if point.margins and not exhaustive:
-                distances = self._distances(logits, np.array([item.thresholds for item in going]))
-                going = list(compress(going, ~may_leave(distances, point.margins)))
+                leaving = may_leave(self._distances(logits, undecided), point.margins)
+                undecided = list(compress(undecided, ~leaving))

@@ -3,12 +3,14 @@
 import ctypes
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 
 from monitor.audio.decode import Block
+from monitor.audio.files import file_size
 from monitor.audio.samples import Floats, resample
 from monitor.common.errors import SongpostError, UsageError
 from monitor.models.bundle import Bundle, Entry
@@ -20,6 +22,7 @@ from monitor.pipeline.recordings import cut
 log = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "cuda"]
+WORTH_A_GPU_BYTES = 64 << 20
 TEST_RATE_HZ = 48_000
 TEST_VERSES = (0, 3)  # on the first each CUDA graph is recorded, and on the second replayed
 LOGIT_TOLERANCE = 0.5
@@ -32,6 +35,11 @@ def has_nvidia_driver() -> bool:
     except OSError:
         return False
     return True
+
+
+def is_short_job(names: Iterable[str]) -> bool:
+    """Whether the CPU would finish these files before a GPU had started."""
+    return all(total < WORTH_A_GPU_BYTES for total in accumulate(map(file_size, names)))
 
 
 def _reference(model: Model) -> Model:

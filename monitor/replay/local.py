@@ -1,6 +1,7 @@
 """Replaying an archive in several processes, since one can decode and dispatch for only a few cores."""
 
 import logging
+import math
 import multiprocessing
 import os
 from collections.abc import Iterator
@@ -14,16 +15,30 @@ from monitor.pipeline.analyser import Analyser
 from monitor.replay.job import Replay
 from monitor.replay.shards import analyse_shard, spread
 
-GPU_BYTES_EACH, MOST_ON_A_GPU = 4 << 30, 8
+GPU_BYTES_EACH = 4 << 30  # that a process may need
+MOST_ON_A_GPU = 8
 
 
-def _begin(gpus: list[str], started: Any) -> None:
+def _start_worker(gpus: list[str], started: Any) -> None:
+    """Workers take the GPUs in turn. `started` counts them."""
     serve_parent()
-    logging.getLogger().addHandler(logging.NullHandler())  # the parent does the telling
+    logging.getLogger().addHandler(logging.NullHandler())  # the parent logs their messages
     if gpus:
         with started.get_lock():
             os.environ["CUDA_VISIBLE_DEVICES"] = gpus[started.value % len(gpus)]
             started.value += 1
+
+
+def _gpus_and_room() -> tuple[list[str], int]:
+    """The GPUs that may be used, and how many processes they have memory for."""
+    from monitor.models.cuda import gpu_count, gpu_memory_bytes
+
+    count = gpu_count()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = visible.split(",") if visible else [str(number) for number in range(count)]
+    free_bytes, _ = gpu_memory_bytes()
+    each = min(max(free_bytes // GPU_BYTES_EACH, 1), MOST_ON_A_GPU)
+    return gpus, count * each
 
 
 class LocalReplay(Replay):
@@ -32,29 +47,25 @@ class LocalReplay(Replay):
         self._processes = processes
         self._gpus: list[str] = []
         if analyser.on_gpu:
-            from monitor.models.cuda import gpu_count, gpu_memory_bytes
-
-            count = gpu_count()
-            visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
-            self._gpus = visible.split(",")
-            free_bytes, _ = gpu_memory_bytes()
-            each = min(max(free_bytes // GPU_BYTES_EACH, 1), MOST_ON_A_GPU)
-            self._processes = min(processes, count * each)
+            self._gpus, room = _gpus_and_room()
+            self._processes = min(processes, room)
 
     def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
+        analyser = self.analyser
         context = multiprocessing.get_context("spawn")
         pool = ProcessPoolExecutor(
-            self._processes, context, _begin, (self._gpus, context.Value("i"))
+            self._processes, context, _start_worker, (self._gpus, context.Value("i"))
         )
+        cores_each = math.ceil(analyser.cores / self._processes)
         try:
             yield from spread(
                 self,
                 names,
                 done_s,
-                lambda shard: pool.submit(analyse_shard, shard, self.analyser.on_gpu).result,
+                lambda shard: pool.submit(analyse_shard, shard, analyser.on_gpu).result,
                 self._processes,
-                workers=min(-(-self.analyser.cores // self._processes), self.analyser.threads),
-                device="cuda" if self._gpus else "cpu",
+                workers=min(cores_each, analyser.threads),
+                device="cuda" if analyser.on_gpu else "cpu",
             )
         except BrokenExecutor:
             raise SongpostError(

@@ -1,7 +1,6 @@
 """Choosing where a replay runs: on a cluster, in several processes, or in this one."""
 
 from monitor.audio.files import file_size
-from monitor.models.sessions import CUDA
 from monitor.pipeline.analyser import Analyser
 from monitor.replay.job import Replay
 

@@ -21,11 +21,14 @@ from monitor.settings import Settings
 
 log = logging.getLogger(__name__)
 
-SHARD_BYTES, SHARD_FILES = 64 << 20, 256
+SHARD_BYTES = 64 << 20
+SHARD_FILES = 256
 AHEAD = 4  # shards for each process
 
 
 class Result(NamedTuple):
+    """What a worker sends back for one shard."""
+
     reports: list[Report]
     failures: list[str]
     logged: list[tuple[int, str]]
@@ -37,6 +40,8 @@ def _analyser(settings: str, gpu_is_tested: bool) -> Analyser:
 
 
 class _Collector(logging.Handler):
+    """Keeps a worker's warnings, for its parent to log."""
+
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.lines: list[tuple[int, str]] = []
@@ -47,7 +52,9 @@ class _Collector(logging.Handler):
 
 @dataclass(frozen=True)
 class Shard:
-    settings: str
+    """A few consecutive files, and all that a worker needs to analyse them."""
+
+    settings: str  # as JSON
     revision: bytes
     folder: str
     names: list[str]
@@ -84,7 +91,8 @@ def _grouped(names: list[str], most_files: int) -> Iterator[list[str]]:
         size += file_size(name)
         if size >= SHARD_BYTES or len(group) >= most_files:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
     if group:
         yield group
 
@@ -122,11 +130,12 @@ def spread(
             running.extend(islice(submitted, 1))
             yield last, wait()
 
-    progress, told = FileProgress(names), set()
+    progress = FileProgress(names)
+    logged = set()
     for _, result in progress.following(finished(), lambda done: progress.share_after(done[0])):
-        for line in result.logged:
-            if line not in told:
-                log.log(line[0], "%s", line[1])
-                told.add(line)
+        for level, message in result.logged:
+            if message not in logged:  # each worker gives the same warnings
+                log.log(level, "%s", message)
+                logged.add(message)
         job.failures += result.failures
         yield from result.reports

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 import torch
+import torchaudio
 
 from monitor.audio.decode import Block
 from monitor.audio.samples import resample
-from monitor.models.frontend import FrontEnd, power_spectrum, spectrogram
+from monitor.models.frontend import DB_PER_UNIT, FrontEnd, power_spectrum, spectrogram
 from monitor.models.runtime import NUMPY
 from monitor.pipeline.features import Features
 from monitor.pipeline.intervals import Grid, Origin, Window, WindowPlan
@@ -82,3 +83,25 @@ def test_dominant_frequencies_are_found_between_bins():
     column = spectrogram(power_spectrum(wave, spec), spec)[:, 50]
     np.testing.assert_allclose(column[:2] * 8039, [2010, 6005], atol=4)
     np.testing.assert_allclose(column[3:], [1, 0.5, 0], atol=0.06)
+
+
+@pytest.mark.parametrize(
+    ("taper", "window_fn"), [("hann", torch.hann_window), ("hamming", torch.hamming_window)]
+)
+def test_a_mel_spectrogram_equals_torchaudios(taper, window_fn):
+    spec = FrontEnd(taper=taper, bands=48, low_hz=500)  # every band is wider than a bin
+    wave = synthetic_song(rate_hz=spec.rate_hz)
+    transform = torchaudio.transforms.MelSpectrogram(
+        spec.rate_hz,
+        spec.fft_size,
+        hop_length=spec.hop_size,
+        f_min=spec.low_hz,
+        f_max=spec.high_hz,
+        n_mels=spec.bands,
+        window_fn=window_fn,
+        pad_mode="constant",
+    )
+    energy = transform(torch.from_numpy(wave)) / transform.mel_scale.fb.sum(dim=0)[:, None]
+    level_db = torchaudio.transforms.AmplitudeToDB(top_db=spec.range_db)(energy / energy.max())
+    ours_db = spectrogram(power_spectrum(wave, spec), spec) * DB_PER_UNIT - spec.range_db / 2
+    np.testing.assert_allclose(ours_db, level_db, atol=0.02)

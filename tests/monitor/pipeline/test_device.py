@@ -74,3 +74,12 @@ def test_a_machine_without_a_driver_has_no_problem(pair, monkeypatch):
     assert Analyser(Settings(model=pair)).model.problem is None
     with pytest.raises(UsageError, match="no NVIDIA driver"):
         Analyser(Settings(model=pair, device="cuda"))
+
+
+def test_a_job_is_short_while_its_files_together_are_small(tmp_path):
+    names = [str(tmp_path / name) for name in "ab"]
+    for name in names:
+        with open(name, "wb") as file:  # noqa: PTH123
+            file.truncate(device.WORTH_A_GPU_BYTES // 2)
+    assert device.is_short_job([names[0], str(tmp_path / "missing")])
+    assert not device.is_short_job(names)
