@@ -34,7 +34,8 @@ from tests.support import (
 
 def repeated(table, folder, rows):
     """A corpus table and its audio, gone round until it has that many rows."""
-    given, made = corpus_rows(table), []
+    given = corpus_rows(table)
+    made = []
     for number in range(rows):
         row = dict(given[number % len(given)])
         row["file"] = f"{number // len(given)}/{row['path'].name}"
@@ -75,20 +76,19 @@ def fixed(folder):
     show("", "--help")
     show("", "models", "list")
     with scene() as (scratch, keep):
-        broker, source = keep(Mosquitto(scratch)), write(folder / "a.wav", song())
+        broker = keep(Mosquitto(scratch))
+        source = write(folder / "a.wav", song())
         until(lambda: is_listening(broker.port))
         show("a file", "doctor", "--source", source, "--mqtt", broker.url, "--data-dir", folder)
 
 
-def published(folder):
-    offer, weights, labels = (
-        CATALOGUE["birdnet-2.4"],
-        birdnet("*FP32.tflite"),
-        birdnet("*Labels.txt"),
-    )
+def zoo(folder):
+    catalogued = CATALOGUE["birdnet-2.4"]
+    weights = birdnet("*FP32.tflite")
+    labels = birdnet("*Labels.txt")
     options = ("--as", "birdnet-2.4", "--labels", labels, "--out", folder / "imported")
     show("BirdNET", "models", "import", weights, *options)
-    archive = folder / offer.downloads[0]
+    archive = folder / catalogued.downloads[0]
     with zipfile.ZipFile(archive, "w") as packed:
         for path in (weights, labels, birdnet("*MData*")):
             packed.write(path, path.name)
@@ -100,7 +100,7 @@ def published(folder):
             "checksum": f"sha256:{checksum(archive)}",
             "links": {"self": f"{url}/{archive.name}"},
         }
-        publish(folder / "api/records" / offer.record, {"files": [file]})
+        publish(folder / "api/records" / catalogued.record, {"files": [file]})
         show("BirdNET", "models", "pull", "birdnet-2.4")
 
 
@@ -143,14 +143,15 @@ def records(folder):
 def training(folder):
     for rows in (270, 27_000):
         data = ("--data", repeated("species/train.csv", folder / str(rows), rows))
-        size, run = f"{rows} recordings", folder / f"run-{rows}"
+        size = f"{rows} recordings"
+        run = folder / f"run-{rows}"
         noise = ("--noise", CORPUS / "nonbird/train.csv")
         show(size, "train", "gate", *data, *noise, "--max-steps", "1", "--out", run)
         show(size, "export", run, "--out", folder / f"bundle-{rows}")
         show(size, "augmentations", "lasseck-m1", *data, "--out", folder / "sheet.png")
 
 
-GROUPS = (fixed, published, fetching, listening, records, training)
+GROUPS = (fixed, zoo, fetching, listening, records, training)
 
 
 def main(group: list[str] = tuple(each.__name__ for each in GROUPS)):

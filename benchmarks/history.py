@@ -18,13 +18,18 @@ from tests.support import SONGPOST, Listener, Mosquitto, Process, free_port, req
 from tests.toys import report, summary
 
 app = typer.Typer()
-YEAR_S, DAY_S = 1767225600, 86_400  # 2026 begins
+YEAR_S = 1767225600  # 2026 begins
+DAY_S = 86_400
 
 
 @app.command()
 def fill(folder: Path, detections: int = 5_000_000, stations: int = 20):
-    """A year of made-up detections, with a summary every quarter of an hour."""
-    labels, rng = Bundle.load(STARTER).manifest.labels, np.random.default_rng(0)
+    """A year of made-up detections, with a summary every quarter of an hour.
+
+    The rows are written in bulk, past the store's own functions, for speed.
+    """
+    labels = Bundle.load(STARTER).manifest.labels
+    rng = np.random.default_rng(0)
     body = report(0).model_dump_json()
     with Store(folder) as store, store.transaction() as db:
         db.execute("PRAGMA cache_size = -2000000")
@@ -65,6 +70,15 @@ def fill(folder: Path, detections: int = 5_000_000, stations: int = 20):
             effort.recount(db, own)
 
 
+def start_dashboard(data_folder, broker, log, keep):
+    """Returns its port, once it has subscribed."""
+    port = free_port()
+    flags = ["--data-dir", data_folder, "--port", port, "--mqtt", broker.url]
+    dashboard = keep(Process([*SONGPOST, "dashboard", *flags], log))
+    until(lambda: "subscribed" in dashboard.output)
+    return port
+
+
 @app.command()
 def pages(folder: Path):
     """The slowest answer for each page, over five stations."""
@@ -81,33 +95,14 @@ def pages(folder: Path):
         "detections?until=2026-02-01",
     ]
     with scene() as (scratch, keep):
-        port = free_port()
-        dashboard = keep(
-            Process(
-                [
-                    *SONGPOST,
-                    "dashboard",
-                    "--data-dir",
-                    folder,
-                    "--port",
-                    port,
-                    "--mqtt",
-                    keep(Mosquitto(scratch)).url,
-                ],
-                scratch / "log",
-            )
-        )
-        until(lambda: "subscribed" in dashboard.output)
+        port = start_dashboard(folder, keep(Mosquitto(scratch)), scratch / "log", keep)
         for path in paths:
             times_s = []
             for number in range(5):
+                separator = "&" if "?" in path else "?"
                 began_s = time.perf_counter()
-                assert (
-                    request(
-                        port, f"/api/{path}{'&' if '?' in path else '?'}station=station-{number}"
-                    )[0]
-                    == 200
-                )
+                status, _ = request(port, f"/api/{path}{separator}station=station-{number}")
+                assert status == 200
                 times_s.append(time.perf_counter() - began_s)
             print(f"{1000 * max(times_s):5.0f} ms  {path}")
 
@@ -116,43 +111,30 @@ def pages(folder: Path):
 def fleet(stations: int = 1000, seconds: int = 60):
     """Each station sends a report every 5 s and a summary every minute, while a page is open."""
     with scene() as (folder, keep):
-        broker, port, done = keep(Mosquitto(folder)), free_port(), threading.Event()
-        dashboard = keep(
-            Process(
-                [
-                    *SONGPOST,
-                    "dashboard",
-                    "--data-dir",
-                    folder / "data",
-                    "--port",
-                    port,
-                    "--mqtt",
-                    broker.url,
-                ],
-                folder / "log",
-            )
-        )
-        until(lambda: "subscribed" in dashboard.output)
-        sender, total, began_s = (
-            keep(Listener(broker.port, topic="none")).client,
-            stations * seconds // 5,
-            time.monotonic(),
-        )
+        broker = keep(Mosquitto(folder))
+        port = start_dashboard(folder / "data", broker, folder / "log", keep)
+        sender = keep(Listener(broker.port, topic="none")).client
+        total = stations * seconds // 5
+        done = threading.Event()
+        began_s = time.monotonic()
 
         def browse():
             while not done.wait(1):
-                request(port, "/api/stations"), request(port, "/api/day")
+                request(port, "/api/stations")
+                request(port, "/api/day")
 
         threading.Thread(target=browse, daemon=True).start()
         for number in range(total):
             time.sleep(max(0, began_s + 5 * number / stations - time.monotonic()))
             name = f"station-{number % stations}"
-            for each in [
-                report(number, station=name),
-                *[summary(YEAR_S + number, station=name)] * (number // stations % 12 == 0),
-            ]:
+            messages = [report(number, station=name)]
+            interval = number // stations
+            if interval % 12 == 0:
+                messages.append(summary(YEAR_S + number, station=name))
+            for each in messages:
                 sender.publish(each.topic, each.model_dump_json(), 1)
-        sent_s, db = time.monotonic(), reader(folder / "data")
+        sent_s = time.monotonic()
+        db = reader(folder / "data")
         until(lambda: db.execute("SELECT count(*) FROM reports").fetchone()[0] == total)
         done.set()
         print(

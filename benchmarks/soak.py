@@ -15,19 +15,21 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.support import RATE_HZ, looped, memory_mb, sound
+from benchmarks.support import RATE_HZ, lateness_s, looped, memory_mb, sound
+from monitor import topics
 from monitor.audio.decode import Block
 from monitor.audio.feeds import Feed
 from monitor.cli.assembly import assembled
-from monitor.messages import unix_time
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.publisher import Publisher
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
 from monitor.station.folder import FINAL_S
 from monitor.station.live import LiveSource
+from monitor.store import stations
 from monitor.store.database import Store, reader
 from monitor.store.outbox import Outbox
+from monitor.store.records import Records
 from tests.support import SONGPOST, Listener, Mosquitto, Process, Pulse, song, until, write
 from tests.toys import report
 
@@ -67,7 +69,8 @@ def station(folder, *arguments, **options):
 class AudioClock(Clock):
     """Time passes as fast as audio is heard."""
 
-    heard_s, began_s = 0.0, time.time()
+    heard_s = 0.0
+    began_s = time.time()
 
     def steady_s(self):
         return self.heard_s
@@ -80,11 +83,10 @@ class Loop(Feed):
     is_finite = True
 
     def __init__(self, wave, days, clock):
-        self.wave, self.seconds, self.clock = (
-            wave[: len(wave) // RATE_HZ * RATE_HZ].reshape(-1, RATE_HZ, 1),
-            round(days * 86_400),
-            clock,
-        )
+        whole_seconds = len(wave) // RATE_HZ
+        self.wave = wave[: whole_seconds * RATE_HZ].reshape(whole_seconds, RATE_HZ, 1)
+        self.seconds = round(days * 86_400)
+        self.clock = clock
 
     def blocks(self):
         for second in range(self.seconds):
@@ -96,7 +98,9 @@ class Loop(Feed):
 def week(days: float = 7):
     """The Jura day, over and over, through a live source, the store, clips and a real broker."""
     with scene() as (folder, keep):
-        broker, clock, readings = keep(Mosquitto(folder)), AudioClock(), {}
+        broker = keep(Mosquitto(folder))
+        clock = AudioClock()
+        readings = {}  # megabytes by hour
         feed = Loop(sound("day"), days, clock)
 
         def read_memory(each):
@@ -171,10 +175,9 @@ def kills(daemon: int = 100, broker: int = 50):
         running.start()
         running.process.wait(120)
         time.sleep(3)
-        stored, bodies = (
-            dict(reader(folder / "data").execute("SELECT id, body FROM reports").fetchall()),
-            defaultdict(set),
-        )
+        db = reader(folder / "data")
+        stored = {json.loads(body)["id"]: body for body in Records(db, stations.every(db)).bodies()}
+        bodies = defaultdict(set)  # that arrived, by id
         for text in heard.texts("/detections"):
             bodies[json.loads(text)["id"]].add(text)
         places = [
@@ -194,8 +197,10 @@ def kills(daemon: int = 100, broker: int = 50):
 def backlog(messages: int = 70_000):
     """A long outage, emptied into Mosquitto with its default queue of 1,000."""
     with scene() as (folder, keep), Store(folder / "data") as store:
-        outbox, broker = Outbox(store), keep(Mosquitto(folder))
-        heard = keep(Listener(broker.port, topic="songpost/+/+/detections"))
+        outbox = Outbox(store)
+        broker = keep(Mosquitto(folder))
+        topic = topics.of_source(topics.ANY, topics.ANY, "detections")
+        heard = keep(Listener(broker.port, topic=topic))
         for number in range(messages):
             outbox.add_report(report(number))
             if number % 5000 == 0 or number == messages - 1:
@@ -205,41 +210,36 @@ def backlog(messages: int = 70_000):
         publisher.thread.start()
         until(lambda: len(heard.messages) >= messages, messages / 100)
         publisher.close(1)
-        in_order = [int(each["id"], 16) for each in heard.on("/detections")] == list(
-            range(messages)
-        )
+        numbers = [int(each["id"], 16) for each in heard.on("/detections")]
+        in_order = numbers == list(range(messages))
         print(
             f"{len(heard.messages)} arrived in {time.monotonic() - began_s:.0f} s, in order: {in_order}"
         )
 
 
-def lateness_s(heard):
-    return [
-        message.arrived_s - unix_time(own["start"]) - own["duration_s"]
-        for message in heard.messages
-        if message.topic.endswith("/detections")
-        for own in [json.loads(message.payload)]
-    ]
+def cpu_s(processes):
+    return sum(each.cpu_times().user + each.cpu_times().system for each in processes)
 
 
 @app.command()
 def microphone(seconds: int = 60):
     """One PortAudio source: a quiet night, then a bird, then a shutdown with everything hung."""
     with scene() as (folder, keep):
-        pulse, broker = keep(Pulse(folder)), keep(Mosquitto(folder))
-        heard, mute = keep(Listener(broker.port)), keep(socket.create_server(("127.0.0.1", 0)))
+        pulse = keep(Pulse(folder))
+        broker = keep(Mosquitto(folder))
+        heard = keep(Listener(broker.port))
+        mute = keep(socket.create_server(("127.0.0.1", 0)))  # a camera that never answers
         night = write(folder / "night.wav", sound("day")[: (seconds + 10) * RATE_HZ])
         running = keep(
             station(folder, "--source", "mic:testmic", "--mqtt", broker.url, env=pulse.env)
         )
         player = keep(Process(["paplay", "-d", "mic", night], folder / "play.log", env=pulse.env))
         time.sleep(10)
-        family = [parent := psutil.Process(running.process.pid), *parent.children(recursive=True)]
-        before_s = sum(sum(each.cpu_times()[:2]) for each in family)
+        parent = psutil.Process(running.process.pid)
+        family = [parent, *parent.children(recursive=True)]
+        before_s = cpu_s(family)
         time.sleep(seconds)
-        print(
-            f"quiet night: {(sum(sum(each.cpu_times()[:2]) for each in family) - before_s) / seconds:.2%} of a core"
-        )
+        print(f"quiet night: {(cpu_s(family) - before_s) / seconds:.2%} of a core")
         player.process.wait()
         pulse.run(["paplay", "-d", "mic", write(folder / "bird.wav", np.tile(song(), 4))])
         time.sleep(5)
@@ -255,7 +255,8 @@ def microphone(seconds: int = 60):
             pulse.send(signal.SIGSTOP)
             broker.send(trouble)
             time.sleep(1)
-            began_s, status = time.monotonic(), running.stop()
+            began_s = time.monotonic()
+            status = running.stop()
             print(
                 f"shutdown with two hung sources and the broker after {trouble.name}: {time.monotonic() - began_s:.1f} s, status {status}"
             )
@@ -266,10 +267,8 @@ def crowd(sources: int = 64, seconds: int = 60):
     """Many dawn choruses at their own pace, all with the same interval edges."""
     with scene() as (folder, keep):
         broker = keep(Mosquitto(folder))
-        heard, files = (
-            keep(Listener(broker.port)),
-            looped(sound("dawn"), folder / "in", sources, seconds),
-        )
+        heard = keep(Listener(broker.port))
+        files = looped(sound("dawn"), folder / "in", sources, seconds)
         os.sync()
         running = keep(
             station(
@@ -282,10 +281,9 @@ def crowd(sources: int = 64, seconds: int = 60):
         time.sleep(seconds - 5)
         memory = memory_mb(running.process.pid)
         running.process.wait()
-        summaries, late_s = (
-            until(lambda: heard.texts("/status")[-1] == "offline" and heard.on("/summary")),
-            lateness_s(heard),
-        )
+        until(lambda: heard.texts("/status")[-1] == "offline")
+        summaries = until(lambda: heard.on("/summary"))
+        late_s = lateness_s(heard)
         listened_s = sum(each["analysed_s"] + each["gated_s"] for each in summaries)
         print(
             f"{sources} sources in {memory:.0f} MB: listened to {listened_s:.0f} of {sources * seconds} s; 99 % of {len(late_s)} reports within {np.percentile(late_s, 99):.2f} s; clips dropped: {heard.on('/health')[-1]['clips_dropped']}"

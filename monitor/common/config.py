@@ -84,8 +84,9 @@ def _syntax_error(path: Path, text: str, error: Exception) -> UsageError:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return UsageError(f"{path}: {advice}")
-    if text.startswith("\t", mark.index):
-        return _false_space_error(path, mark.line + 1, "\t")
+    character = text[mark.index : mark.index + 1]
+    if character in FALSE_SPACES:
+        return _false_space_error(path, mark.line + 1, character)
     return UsageError(f"{path}, line {mark.line + 1}: {advice}")
 
 

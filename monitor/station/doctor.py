@@ -20,7 +20,6 @@ from monitor.audio.files import recordings_in
 from monitor.audio.samples import level_dbfs
 from monitor.audio.synthetic import RATE_HZ, verse
 from monitor.common.errors import SongpostError
-from monitor.models.sessions import CUDA
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import connect
 from monitor.mqtt.embedded import needs_embedded
@@ -73,11 +72,7 @@ def _speed(analyser: Analyser) -> float:
 def _model(settings: Settings) -> str:
     analyser = Analyser(settings)
     speed = _speed(analyser)
-    problems = []
-    if analyser.species_filter.advice:
-        problems.append(analyser.species_filter.advice)
-    if analyser.model.problem:
-        problems.append(f"{analyser.model.problem}; to do without it, use --device cpu")
+    problems = list(filter(None, [analyser.species_filter.advice, analyser.model.problem]))
     if problems:
         raise SongpostError("; also, ".join(problems))
     device = "GPU" if analyser.on_gpu else "CPU"

@@ -1,9 +1,41 @@
 """The `songpost` command itself."""
 
+import os
+import subprocess
+import sys
 from importlib.metadata import version
+from pathlib import Path
 
-from tests.support import songpost
+import pytest
+
+from tests.support import SONGPOST, songpost
 
 
 def test_the_version_is_the_packages():
     assert songpost("--version").stdout == f"songpost {version('songpost')}\n"
+
+
+STUCK_STREAM = "StreamThread(target=time.sleep, args=(999,), daemon=True).start()"
+
+
+@pytest.mark.parametrize(("prelude", "is_torn_down"), [("", True), (STUCK_STREAM, False)])
+def test_teardown_is_skipped_only_under_a_stuck_stream(tmp_path, prelude, is_torn_down):
+    script = f"""if 1:
+        import atexit, time
+        from monitor.cli.main import main
+        from monitor.common.processes import StreamThread
+        atexit.register(print, "torn down")
+        {prelude}
+        main()"""
+    command = [sys.executable, "-c", script, "records", "--data-dir", tmp_path, "--port"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "torn down" in done.stdout) == (2, is_torn_down)
+
+
+def test_output_to_a_full_disk_is_one_line_of_error():
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*SONGPOST, "--version"], stdout=full, stderr=subprocess.PIPE, env=environment
+        )
+    assert (done.returncode, done.stderr) == (1, b"error: No space left on device\n")

@@ -6,9 +6,8 @@ import threading
 import pytest
 
 from monitor.common.errors import SongpostError
-from monitor.models import model
-from monitor.models.sessions import CPU
 from monitor.mqtt.broker import Broker
+from monitor.pipeline import device
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
 from monitor.station import doctor, watchdog
@@ -59,10 +58,17 @@ def test_warm_up_has_a_longer_timeout_and_comes_before_the_watchdog(
 
 
 def test_health_and_doctor_say_why_the_gpu_is_not_used(make_station, monkeypatch, toy):
-    check_model = dict(doctor.checks(Settings(model=toy, device="cpu")))["model"]
+    def run_out_of_memory(*_):
+        raise SongpostError("it is out of memory")
+
+    monkeypatch.setattr(device, "has_nvidia_driver", lambda: False)
+    check_model = dict(doctor.checks(Settings(model=toy, sources="rtsp://127.0.0.1/")))["model"]
     assert "on the CPU" in check_model()
-    monkeypatch.setattr(model, "choose_provider", lambda *_: (CPU, FALLBACK))
+    assert make_station().health.problems() == []
+    monkeypatch.setattr(device, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(device, "_tested_gpu_model", run_out_of_memory)
     health = make_station().health.message()
-    assert (health.status, health.problems, health.provider) == ("degraded", [FALLBACK], CPU)
+    assert (health.status, health.provider) == ("degraded", "CPUExecutionProvider")
+    assert [problem.startswith(FALLBACK) for problem in health.problems] == [True]
     with pytest.raises(SongpostError, match=FALLBACK):
         check_model()

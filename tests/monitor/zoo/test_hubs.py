@@ -1,4 +1,4 @@
-"""Importing, pulling and fitting published models."""
+"""`songpost models pull`, from a hub on loopback."""
 
 import hashlib
 import io
@@ -7,7 +7,6 @@ import os
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,133 +17,9 @@ from monitor.models.bundle import Bundle, Graph
 from monitor.models.sessions import CPU, open_session
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
-from tests.support import birdnet, replay, shared, song, songpost, write
-from tests.toys import MAY_DAY_S, hum, write_graph
-
-SHAPES = {
-    "birdnet-2.4": (
-        144_000,
-        "Dog_Dog\r\nThinornis dubius_Little Ringed Plover\r\nAcris gryllus_Southern Cricket Frog\r\n",
-        1 / (1 + np.exp(-0.8)),
-    ),
-    "birdnet-3.0": (
-        160_000,
-        "\ufeffidx;sci_name;com_name\n0;Canis lupus;Wolf\n1;Thinornis dubius;Little Ringed Plover\n2;Bufo bufo;Toad\n",
-        0.8,
-    ),
-    "perch-2": (160_000, "inat2024_fsd50k\nAccordion\nThinornis dubius\nBufo bufo\n", 1 / 3),
-}
-
-
-def published(folder, kind):
-    size, labels, _ = SHAPES[kind]
-    (folder / "labels.txt").write_text(labels)
-    return write_graph(
-        folder / "model.onnx", size, [1, 1, 1], outputs=("embedding", "label")
-    ), folder / "labels.txt"
-
-
-@pytest.mark.parametrize("kind", SHAPES)
-def test_each_family_reports_only_its_birds_under_songposts_names(tmp_path, kind):
-    model, labels = published(tmp_path, kind)
-    songpost("models", "import", model, "--as", kind, "--labels", labels, "--out", tmp_path / "out")
-    (report,) = replay(
-        write(tmp_path / "a.wav", hum(0.8), 8000),
-        "--model",
-        tmp_path / "out",
-        "--min-confidence",
-        0,
-    )
-    assert [(each["scientific_name"], each["confidence"]) for each in report["detections"]] == [
-        ("Charadrius dubius", pytest.approx(SHAPES[kind][2], abs=0.01))
-    ]
-    manifest = Bundle.load(tmp_path / "out").manifest
-    assert (
-        manifest.calibrated,
-        manifest.gate_threshold,
-        len(manifest.gates),
-        bool(manifest.speech),
-    ) == (False, 0, 1, True)
-
-
-def test_a_model_that_does_not_fit_is_refused_and_leaves_nothing(tmp_path):
-    model, labels = published(tmp_path, "perch-2")
-    arguments = ("--labels", labels, "--out", tmp_path / "out")
-    assert (
-        "160000 samples"
-        in songpost("models", "import", model, "--as", "birdnet-2.4", *arguments, status=1).stderr
-    )
-    assert (
-        "--rate-hz"
-        in songpost("models", "import", model, "--as", "onnx", *arguments, status=2).stderr
-    )
-    assert (
-        "whole ONNX"
-        in songpost("models", "import", labels, "--as", "perch-2", *arguments, status=1).stderr
-    )
-    labels.write_text("Parus major\nPica pica\n")
-    assert (
-        "there are 2 labels"
-        in songpost("models", "import", model, "--as", "perch-2", *arguments, status=1).stderr
-    )
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["labels.txt", "model.onnx"]
-
-
-def test_any_onnx_model_joins_the_starters_ensemble(tmp_path):
-    (tmp_path / "labels.txt").write_text("Strix aluco_Tawny Owl\nParus major_Great Tit\n")
-    model = write_graph(tmp_path / "m.onnx", 32_000, [0, 0], bias=3)
-    songpost(
-        "models",
-        "import",
-        model,
-        "--as",
-        "onnx",
-        "--rate-hz",
-        16_000,
-        "--labels",
-        tmp_path / "labels.txt",
-        "--join",
-        "starter",
-        "--out",
-        tmp_path / "out",
-    )
-    (report,) = replay(
-        write(tmp_path / "a.wav", song()), "--model", tmp_path / "out", "--min-confidence", 0
-    )
-    scores = {each["common_name"]: each["confidence"] for each in report["detections"]}
-    assert (len(scores), report["members"][-1]) == (49, "onnx")
-    assert (scores["Tawny Owl"], scores["Great Tit"]) == pytest.approx(
-        (0.953, 0.953 / sum(Bundle.load(tmp_path / "out").manifest.weights)), abs=0.02
-    )
-    assert scores["Zitting Cisticola"] > 0.7
-
-
-def test_fit_sets_the_gate_and_with_annotations_calibrates(tmp_path, toy):
-    peaks = np.linspace(0.2, 0.95, 150)
-    write(tmp_path / "audio/a.wav", hum(*peaks), 8000)
-    songpost("models", "fit", toy, tmp_path / "audio")
-    manifest = Bundle.load(Path(toy)).manifest
-    assert (manifest.gate_threshold, manifest.calibrated) == (pytest.approx(0.5, abs=0.01), False)
-    (tmp_path / "audio/a.txt").write_text("250\t750\tTurdus merula\n")
-    songpost(
-        "models",
-        "fit",
-        toy,
-        tmp_path / "audio",
-        "--annotations",
-        tmp_path / "audio/a.txt",
-        "--out",
-        tmp_path / "copy",
-    )
-    assert Bundle.load(tmp_path / "copy").manifest.calibrated
-    assert (
-        95
-        <= sum(
-            bool(each["detections"])
-            for each in replay(tmp_path / "audio", "--model", tmp_path / "copy")
-        )
-        <= 103
-    )
+from tests.monitor.zoo.classifiers import write_classifier
+from tests.support import birdnet, replay, shared, songpost, write
+from tests.toys import MAY_DAY_S, hum
 
 
 @pytest.fixture
@@ -204,7 +79,7 @@ def hub(tmp_path, running):
 
 
 def test_pull_resumes_checks_the_checksum_and_shows_the_licence(tmp_path, hub):
-    model, labels = published(tmp_path, "perch-2")
+    model, labels = write_classifier(tmp_path, "perch-2")
     hub.files, hub.damage = (
         {
             "full/perch_v2_fp32.onnx": model.read_bytes(),

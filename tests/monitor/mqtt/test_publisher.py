@@ -1,37 +1,25 @@
-"""The store, the outbox and the publisher, against a real Mosquitto."""
+"""The publisher, against a real Mosquitto that fails in each way that one can."""
 
 import signal
-import sqlite3
-import subprocess
 import time
-from contextlib import closing
 
 import pytest
 
 from monitor.common.backoff import Backoff
-from monitor.common.errors import SongpostError
 from monitor.mqtt import connection, publisher
 from monitor.mqtt.broker import Broker
-from monitor.mqtt.connection import BrokerError
 from monitor.mqtt.publisher import Publisher
 from monitor.settings import MqttSettings
-from monitor.store import ingest
-from monitor.store.database import Store
 from monitor.store.outbox import Outbox
-from tests.support import Listener, Mosquitto, program, until
-from tests.toys import LABELS, MAY_DAY_S, report
-
-
-@pytest.fixture
-def outbox(tmp_path):
-    with Store(tmp_path / "data") as store:
-        yield Outbox(store)
+from tests.support import Listener, Mosquitto, until
+from tests.toys import report
 
 
 @pytest.fixture
 def publish(outbox, monkeypatch):
     monkeypatch.setattr(publisher, "RECONNECT", Backoff(0.05, 0.2, 1.5))
     monkeypatch.setattr(publisher, "RAMP_S", 0.2)
+    monkeypatch.setattr(publisher, "IDLE_S", 0.05)
     started = []
 
     def start(url, outbox=outbox, **settings):
@@ -52,52 +40,6 @@ def fill(outbox, reports):
 
 def numbers(listener):
     return list(dict.fromkeys(int(each["id"], 16) for each in listener.on("/detections")))
-
-
-def test_a_report_and_its_outbox_row_exist_together_or_not_at_all(outbox):
-    outbox.add_report(report(1))
-    outbox.add_write(lambda db: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        outbox.commit()
-    with outbox.store.transaction() as db:
-        assert db.execute(
-            "SELECT count(*) FROM reports UNION ALL SELECT count(*) FROM outbox"
-        ).fetchall() == [(0,), (0,)]
-
-
-def test_a_newer_store_is_refused_untouched_and_so_is_a_second_owner(tmp_path):
-    with Store(tmp_path), pytest.raises(SongpostError, match="another Songpost"):
-        Store(tmp_path)
-    with closing(sqlite3.connect(tmp_path / "songpost.db")) as db:
-        db.execute("PRAGMA user_version = 99")
-    before = {path: path.read_bytes() for path in tmp_path.glob("songpost*")}
-    with pytest.raises(SongpostError, match="newer Songpost"):
-        Store(tmp_path)
-    assert {path: path.read_bytes() for path in tmp_path.glob("songpost*")} == before
-
-
-def test_first_ever_and_first_of_year_and_one_history_for_two_names(outbox):
-    plovers = [
-        LABELS[0].model_copy(update={"scientific_name": f"{genus} dubius"})
-        for genus in ("Charadrius", "Thinornis")
-    ]
-    reports = [
-        report(1, plovers[0]),
-        report(1, plovers[0]),
-        report(2, plovers[1]),
-        report(3, plovers[1], time_s=MAY_DAY_S + 3e7),
-    ]
-    with outbox.store.transaction() as db:
-        events = [ingest.add_report(db, each, 0) for each in reports]
-        assert [new and [each.event_type for each in new] for new in events] == [
-            ["first_ever"],
-            None,
-            [],
-            ["first_of_year"],
-        ]
-        assert db.execute("SELECT scientific_name FROM species").fetchall() == [
-            ("Charadrius dubius",)
-        ]
 
 
 def test_every_id_arrives_in_order_through_a_broker_that_is_late_killed_and_frozen(
@@ -153,17 +95,6 @@ def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
     assert until(lambda: numbers(listener)[29:] and numbers(listener)) == list(range(30))
 
 
-def test_connections_too_short_to_confirm_anything_still_empty_the_outbox(outbox):
-    fill(outbox, map(report, range(5)))
-    sent = []
-    for _ in range(20):
-        messages = outbox.oldest(2)
-        outbox.acknowledge(messages)
-        outbox.requeue()
-        sent += [message.seq for message in messages]
-    assert sorted(sent) == sorted([*range(1, 7)] * 2)  # with a sighting
-
-
 def test_a_clean_stop_leaves_nothing_to_repeat(outbox, publish, broker, monkeypatch):
     monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 1000)
     fill(outbox, map(report, range(30)))
@@ -204,27 +135,3 @@ def test_an_oversize_message_is_kept_and_blocks_nothing(
     until(lambda: sender.is_stuck and len(numbers(listener)) == 39)
     assert "too large" in sender.problem
     assert [len(message.payload) > 5000 for message in outbox.oldest(9)] == [True]
-
-
-def test_tls_is_verified_and_takes_a_client_certificate(tmp_path, running):
-    for name in ("server", "client", "stranger"):
-        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
-        subprocess.run(
-            [program("openssl"), *request.split()], cwd=tmp_path, check=True, capture_output=True
-        )
-    lines = f"certfile {tmp_path}/server.pem\nkeyfile {tmp_path}/server.key\ncafile {tmp_path}/client.pem\nrequire_certificate true\nallow_anonymous true"
-    broker = running(Mosquitto(tmp_path, lines))
-    ours = {"cert_file": tmp_path / "client.pem", "key_file": tmp_path / "client.key"}
-
-    def connect(host="127.0.0.1", trusting="server", **settings):
-        url = f"mqtts://{host}:{broker.port}"
-        own = MqttSettings(url=url, ca_file=tmp_path / f"{trusting}.pem", **settings)
-        return connection.connect(Broker.of(own), "test")
-
-    with closing(connect(**ours)) as line:
-        assert line.is_v5
-    for wrong in ({"trusting": "stranger"}, {"host": "localhost"}):
-        with pytest.raises(BrokerError, match="not trusted"):
-            connect(**wrong, **ours)
-    with pytest.raises(BrokerError, match="certificate"):
-        connect()

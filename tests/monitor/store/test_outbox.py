@@ -1,0 +1,29 @@
+"""The outbox by itself. The publisher's tests put it before a real broker."""
+
+import pytest
+
+from tests.toys import report
+
+
+def test_a_report_and_its_outbox_row_exist_together_or_not_at_all(outbox):
+    outbox.add_report(report(1))
+    outbox.add_write(lambda db: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        outbox.commit()
+    with outbox.store.transaction() as db:
+        assert db.execute(
+            "SELECT count(*) FROM reports UNION ALL SELECT count(*) FROM outbox"
+        ).fetchall() == [(0,), (0,)]
+
+
+def test_connections_too_short_to_confirm_anything_still_empty_the_outbox(outbox):
+    for number in range(5):
+        outbox.add_report(report(number))
+    outbox.commit()
+    sent = []
+    for _ in range(20):
+        messages = outbox.oldest(2)
+        outbox.acknowledge(messages)
+        outbox.requeue()
+        sent += [message.seq for message in messages]
+    assert sorted(sent) == sorted([*range(1, 7)] * 2)  # with a sighting

@@ -1,0 +1,83 @@
+"""`songpost models import`"""
+
+import pytest
+
+from monitor.models.bundle import Bundle
+from tests.monitor.zoo.classifiers import SHAPES, write_classifier
+from tests.support import replay, song, songpost, write
+from tests.toys import hum, write_graph
+
+
+@pytest.mark.parametrize("kind", SHAPES)
+def test_each_preset_reports_only_its_birds_under_songposts_names(tmp_path, kind):
+    model, labels = write_classifier(tmp_path, kind)
+    songpost("models", "import", model, "--as", kind, "--labels", labels, "--out", tmp_path / "out")
+    (report,) = replay(
+        write(tmp_path / "a.wav", hum(0.8), 8000),
+        "--model",
+        tmp_path / "out",
+        "--min-confidence",
+        0,
+    )
+    assert [(each["scientific_name"], each["confidence"]) for each in report["detections"]] == [
+        ("Charadrius dubius", pytest.approx(SHAPES[kind][2], abs=0.01))
+    ]
+    manifest = Bundle.load(tmp_path / "out").manifest
+    assert (
+        manifest.calibrated,
+        manifest.gate_threshold,
+        len(manifest.gates),
+        bool(manifest.speech),
+    ) == (False, 0, 1, True)
+
+
+def test_a_model_that_does_not_fit_is_refused_and_leaves_nothing(tmp_path):
+    model, labels = write_classifier(tmp_path, "perch-2")
+    arguments = ("--labels", labels, "--out", tmp_path / "out")
+    assert (
+        "160000 samples"
+        in songpost("models", "import", model, "--as", "birdnet-2.4", *arguments, status=1).stderr
+    )
+    assert (
+        "--rate-hz"
+        in songpost("models", "import", model, "--as", "onnx", *arguments, status=2).stderr
+    )
+    assert (
+        "whole ONNX"
+        in songpost("models", "import", labels, "--as", "perch-2", *arguments, status=1).stderr
+    )
+    labels.write_text("Parus major\nPica pica\n")
+    assert (
+        "there are 2 labels"
+        in songpost("models", "import", model, "--as", "perch-2", *arguments, status=1).stderr
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["labels.txt", "model.onnx"]
+
+
+def test_any_onnx_model_joins_the_starters_ensemble(tmp_path):
+    (tmp_path / "labels.txt").write_text("Strix aluco_Tawny Owl\nParus major_Great Tit\n")
+    model = write_graph(tmp_path / "m.onnx", 32_000, [0, 0], bias=3)
+    songpost(
+        "models",
+        "import",
+        model,
+        "--as",
+        "onnx",
+        "--rate-hz",
+        16_000,
+        "--labels",
+        tmp_path / "labels.txt",
+        "--join",
+        "starter",
+        "--out",
+        tmp_path / "out",
+    )
+    (report,) = replay(
+        write(tmp_path / "a.wav", song()), "--model", tmp_path / "out", "--min-confidence", 0
+    )
+    scores = {each["common_name"]: each["confidence"] for each in report["detections"]}
+    assert (len(scores), report["members"][-1]) == (49, "onnx")
+    assert (scores["Tawny Owl"], scores["Great Tit"]) == pytest.approx(
+        (0.953, 0.953 / sum(Bundle.load(tmp_path / "out").manifest.weights)), abs=0.02
+    )
+    assert scores["Zitting Cisticola"] > 0.7
