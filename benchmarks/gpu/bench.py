@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from monitor.mqtt.embedded import HOST, start_broker
+from monitor.mqtt.embedded import HOST, embedded_broker
+from monitor.settings import MqttSettings
 from tests.support import Listener, free_port
 
 
@@ -38,12 +39,12 @@ class Bench:
     def broker(self, name):
         """Starts the embedded broker. Gives a settings file that names it, and a subscriber."""
         port = free_port()
-        start_broker(port)
         settings = {
             "mqtt": {"url": f"mqtt://{HOST}:{port}", "protocol": "3.1.1"},
             "dashboard": {"enabled": False},
             "device": self.device,
         }
+        embedded_broker(MqttSettings.model_validate(settings["mqtt"]))
         path = self.folder / f"{name}.yaml"
         path.write_text(json.dumps(settings))
         return path, Listener(port)

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from benchmarks.gpu.bench import Row
 from benchmarks.support import lateness_s, looped, sound
 from monitor.audio.decode import read_audio
+from monitor.station.effort import JOIN_S
 from tests.support import CORPUS, SONGPOST, songpost, until
 from tests.support.audio import SYNTHETIC_SPECIES, synthetic_song
 
@@ -46,12 +48,15 @@ def live_sources(bench):
     songpost("run", "--config", settings, "--data-dir", data_dir, *sources)
     until(lambda: listener.texts("/status")[-1:] == ["offline"])
     summaries = {each["id"]: each for each in listener.on("/summary")}.values()
-    listened_s = sum(each["analysed_s"] + each["gated_s"] for each in summaries)
+    listened_s = Counter()
+    for each in summaries:
+        listened_s[each["source"]] += each["analysed_s"] + each["gated_s"]
+    whole = sum(own_s >= seconds - JOIN_S for own_s in listened_s.values())
     late_s = np.percentile(lateness_s(listener), 99)
     yield Row(
         f"{SOURCES} live sources",
-        f"heard {listened_s:.0f} of {SOURCES * seconds} s; 99 % of reports within {late_s:.2f} s",
-        round(listened_s) == SOURCES * seconds,
+        f"{whole} heard for all {seconds} s; 99 % of reports within {late_s:.2f} s",
+        whole == SOURCES,
     )
 
 
