@@ -89,7 +89,10 @@ def _plan(settings: Settings, names: list[str], *, realtime: bool, ray: str | No
     with importing(), ThreadPoolExecutor(1) as loader:
         bundle = loader.submit(Bundle.load, find_bundle(settings.model))
         from monitor.pipeline.analyser import Analyser
+        from monitor.pipeline.device import is_short_job
 
+        if settings.device == "auto" and not ray and not realtime and is_short_job(names):
+            settings = settings.model_copy(update={"device": "cpu"})
         analyser = loader.submit(lambda: Analyser(settings, bundle=bundle.result()).prepared())
         from monitor.replay.planning import plan_replay
     return plan_replay(analyser.result(), names, realtime=realtime, ray=ray)

@@ -6,7 +6,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from monitor.common.errors import UsageError
 
 MAX_BYTES = 512 << 20
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1250", "cp1251", "cp1252"),  # Windows: central European, Cyrillic and western
 )
 HEADER_WITHIN_LINES = 30
@@ -35,10 +34,16 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
-    with suppress(UnicodeDecodeError):
-        if encoding:
-            return data.decode(encoding)
-    raise UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
+    not_text = UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
+    if encoding is None:
+        raise not_text
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        raise not_text from None
+    if "\0" in text:
+        raise not_text
+    return text
 
 
 def tidy(text: str) -> str:

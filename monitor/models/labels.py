@@ -92,7 +92,7 @@ def _parse_threshold(line: str) -> tuple[str, float] | None:
     value = float(match["value"].replace(",", "."))
     if match["percent"]:
         value /= 100
-    return (match["name"], value) if value <= 1 else None
+    return (tidy(match["name"]), value) if value <= 1 else None
 
 
 def read_thresholds(path: Path) -> dict[str, float]:

@@ -9,6 +9,7 @@ from monitor.common.text import read_text
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]
 NAMES = [
+    ("Great Tit", "ascii"),
     ("Большая синица", "cp1251"),
     ("Чёрный дрозд", "cp1251"),
     ("Kukułka żółta", "cp1250"),
@@ -44,7 +45,10 @@ def test_any_password_in_utf_8_comes_back_exactly(tmp_path_factory, password):
     assert read_text(path) == password
 
 
-@pytest.mark.parametrize("content", [b"PK\3\4\x14\0\6\0\x08\0" + bytes(range(256)), bytes(100)])
+@pytest.mark.parametrize(
+    "content",
+    [b"PK\3\4\x14\0\6\0\x08\0" + bytes(range(256)), bytes(100), b"Parus major\n" * 20 + b"\0"],
+)
 def test_a_file_that_is_not_text_is_refused(tmp_path, content):
     (tmp_path / "list.xlsx").write_bytes(content)
     with pytest.raises(UsageError, match="not text"):
