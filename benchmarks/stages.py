@@ -20,7 +20,7 @@ STAGES = {  # each with the calls that it cannot do without
     "checking the signal": ("monitor.pipeline.cascade.signal_fault", []),
     "resampling": ("monitor.pipeline.features.Features._wave", ["soxr.resample"]),
     "STFT": ("monitor.pipeline.features.power_spectrum", ["numpy.fft.rfft"]),
-    "pictures": ("monitor.pipeline.features.spectrogram", ["numpy.log", "numpy.sort"]),
+    "spectrograms": ("monitor.pipeline.features.spectrogram", ["numpy.log", "numpy.sort"]),
     "networks": ("monitor.models.model.Model.scores", ["onnxruntime.InferenceSession.run"]),
 }
 
