@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -43,47 +44,70 @@ SHOWN = (
     "gate_auc",
     "shortcuts",
 )
+CLIP_S = 7
+LEAD_IN_S = 2
 
 
-def evaluate(name, out, *more):
-    """BirdNET's table is made once, and kept in `out`."""
+def evaluate(name, *flags):
+    """The JSON result of `songpost evaluate` on one of the sets."""
+    command = [*SONGPOST, "evaluate", CORPUS / SETS[name], "--json", *flags]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def wav_copies(paths, folder, **options):
+    return [
+        write(Path(folder, f"{path.stem}.wav"), read_audio(path).samples, **options)
+        for path in paths
+    ]
+
+
+def birdnet_flags(name, out):
+    """The flags that score BirdNET on a set too. Its table is made once, and kept in `out`."""
     table = out / f"{name}.birdnet.csv"
     if not table.exists():
-        recordings = read_annotations(CORPUS / SETS[name]).recordings
-        names = {event.name for events in recordings.values() for event in events}
+        annotations = read_annotations(CORPUS / SETS[name])
+        names = {event.name for event in annotations.events}
         names |= {label.scientific_name for label in Bundle.load(STARTER).manifest.labels}
         os.environ["PEER_SPECIES"] = ";".join(names | set(map(canonical, names)))
         with tempfile.TemporaryDirectory() as scratch:
             # Opus decoders differ enough to move a rare species' AP, so both get the same samples.
-            copies = [
-                write(Path(scratch, f"{path.stem}.wav"), read_audio(path).samples, subtype="FLOAT")
-                for path in recordings
-            ]
-            peer(table, copies)
-    command = [
-        *SONGPOST,
-        "evaluate",
-        CORPUS / SETS[name],
-        "--json",
-        "--birdnet",
-        table,
-        "--birdnet-confidence",
-        "0.5",
-        *more,
-    ]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+            peer(table, wav_copies(annotations.recordings, scratch, subtype="FLOAT"))
+    return ["--birdnet", table, "--birdnet-confidence", "0.5"]
 
 
 @app.command()
 def starter(out: Path, model: str = "starter", sets: list[str] = tuple(SETS)):
+    """A bundle beside BirdNET on each set. Reports and full results go to `out`."""
     out.mkdir(exist_ok=True)
     for name in sets:
-        result = evaluate(name, out, "--model", model, "--report", out / f"{name}.html")
+        report = out / f"{name}.html"
+        result = evaluate(name, "--model", model, "--report", report, *birdnet_flags(name, out))
         (out / f"{name}.json").write_text(json.dumps(result))
-        for who, own in ((model, result), ("BirdNET", result["birdnet"])):
-            print(
-                name, who, {key: own[key] for key in SHOWN if own.get(key) is not None}, flush=True
-            )
+        for program, figures in ((model, result), ("BirdNET", result["birdnet"])):
+            shown = {key: figures[key] for key in SHOWN if figures.get(key) is not None}
+            print(name, program, shown, flush=True)
+
+
+def import_birdnet(bundle):
+    network = next(BIRDNET.glob("*Model_FP32.tflite"))
+    labels = next(BIRDNET.glob("*Labels.txt"))
+    flags = ["--as", "birdnet-2.4", "--labels", labels, "--out", bundle]
+    timed(*SONGPOST, "models", "import", network, *flags)
+    timed(*SONGPOST, "models", "fit", bundle, CORPUS / "soundscapes/jura")
+    print("the gate's threshold is", Bundle.load(bundle).manifest.gate_threshold)
+
+
+def time_sapsucker(bundle):
+    with tempfile.TemporaryDirectory() as scratch:
+        files = wav_copies(sorted(CORPUS.glob("soundscapes/sapsucker/*.opus")), scratch)
+        replay = [*SONGPOST, "replay", *files, "--model", bundle, "--format", "csv"]
+        alone_s = peer(Path(scratch, "peer.csv"), files).wall_s
+        exhaustive_s = timed(*replay, "--exhaustive").wall_s
+        gated_s = timed(*replay).wall_s
+    print(
+        f"Sapsucker Woods: BirdNET alone {alone_s:.1f} s, --exhaustive {exhaustive_s:.1f} s,",
+        f"with the gate {gated_s:.1f} s",
+    )
 
 
 @app.command()
@@ -91,116 +115,78 @@ def imported(out: Path, timing: bool = True):
     """BirdNET as a member, with its gate fitted on the Jura day, against BirdNET alone."""
     bundle = out / "birdnet"
     if not bundle.exists():
-        files = [next(BIRDNET.glob(pattern)) for pattern in ("*Model_FP32.tflite", "*Labels.txt")]
-        timed(
-            *SONGPOST,
-            "models",
-            "import",
-            files[0],
-            "--as",
-            "birdnet-2.4",
-            "--labels",
-            files[1],
-            "--out",
-            bundle,
-        )
-        timed(*SONGPOST, "models", "fit", bundle, CORPUS / "soundscapes/jura")
-        print("the gate opens from", Bundle.load(bundle).manifest.gate_threshold)
+        import_birdnet(bundle)
         for name in ("sapsucker", "nips4b"):
-            result = evaluate(name, out, "--model", bundle)
+            result = evaluate(name, "--model", bundle, *birdnet_flags(name, out))
             print(
                 f"{name}: class-wise mAP {result['cmap']}, BirdNET alone {result['birdnet']['cmap']};",
                 result["shortcuts"],
                 flush=True,
             )
     if timing:
-        with tempfile.TemporaryDirectory() as scratch:
-            files = [
-                write(Path(scratch, f"{path.stem}.wav"), read_audio(path).samples)
-                for path in sorted(CORPUS.glob("soundscapes/sapsucker/*.opus"))
-            ]
-            replay = [*SONGPOST, "replay", *files, "--model", bundle, "--format", "csv"]
-            seconds = (
-                peer(Path(scratch, "peer.csv"), files).wall_s,
-                timed(*replay, "--exhaustive").wall_s,
-                timed(*replay).wall_s,
-            )
-            print(
-                "Sapsucker Woods: BirdNET alone {:.1f} s, --exhaustive {:.1f} s, with the gate {:.1f} s".format(
-                    *seconds
-                )
-            )
+        time_sapsucker(bundle)
 
 
-@app.command()
-def rounding(run: Path, model: str = "starter"):
-    """MRR with every member, as shipped in int8 and as the run's own weights in float32."""
+def write_float_copy(bundle, run_folder, folder):
+    """Copy a bundle, with each member replaced by the run's own weights in float32."""
     import onnx
 
     from export.float_graph import float_graph
     from train.run import Run
 
-    shipped, trained = Bundle.load(find_bundle(model)), Run(run)
-    members = {member.name: member for member in trained.plan.recipe.members}
+    run = Run(run_folder)
+    recipes = {member.name: member for member in run.plan.recipe.members}
+    shutil.copytree(bundle.folder, folder)
+    members = []
+    for entry in bundle.manifest.members:
+        example = np.zeros((1, *entry.front_end.shape), np.float32)
+        recipe = recipes[entry.name]
+        network = run.network(recipe, run.load(recipe)["network"])
+        onnx.save(float_graph(network, [example]), folder / entry.file)
+        members.append(entry.model_copy(update={"quantised": False}))
+    Bundle.write(folder, bundle.manifest.model_copy(update={"members": tuple(members)}))
+
+
+@app.command()
+def rounding(run: Path, model: str = "starter"):
+    """MRR with every member, as shipped in int8 and as the run's own weights in float32."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder, entries = shutil.copytree(shipped.folder, Path(scratch, "float")), []
-        for entry in shipped.manifest.members:
-            network = trained.network(
-                members[entry.name], trained.load(members[entry.name])["network"]
-            )
-            example = np.zeros((1, *entry.front_end.shape), np.float32)
-            onnx.save(float_graph(network, [example]), folder / entry.file)
-            entries.append(entry.model_copy(update={"quantised": False}))
-        Bundle.write(folder, shipped.manifest.model_copy(update={"members": tuple(entries)}))
-        for title, own in (("int8", model), ("float32", folder)):
-            command = [
-                *SONGPOST,
-                "evaluate",
-                CORPUS / SETS["species"],
-                "--json",
-                "--exhaustive",
-                "--model",
-                own,
-            ]
-            result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        in_float = Path(scratch, "float")
+        write_float_copy(Bundle.load(find_bundle(model)), run, in_float)
+        for title, bundle in (("int8", model), ("float32", in_float)):
+            result = evaluate("species", "--exhaustive", "--model", bundle)
             print(title, "MRR", result["mrr"], flush=True)
+
+
+def hears_speech(check, clip):
+    whole_clip = WindowPlan(CLIP_S, frozenset([Grid(CLIP_S, CLIP_S)]))
+    interval = next(cut([Block(clip, RATE_HZ)], Origin("", ""), whole_clip))
+    return check.hears_speech(interval, (0, len(clip)))
 
 
 @app.command()
 def speech():
     """Clips of 7 s from the test recordings, alone and with test speech at the same RMS level."""
-    check, size, flagged = SpeechCheck(Model(Bundle.load(STARTER))), 7 * RATE_HZ, []
+    check = SpeechCheck(Model(Bundle.load(STARTER)))
+    shape = (CLIP_S * RATE_HZ, 1)
     voices = [
         read_audio(row["path"]).samples
         for row in corpus_rows("nonbird/test.csv")
         if row["label"] == "speech"
     ]
-    for number, row in enumerate(corpus_rows("species/test.csv")):
-        bird, voice = (
-            np.resize(samples, (size, 1))
-            for samples in (read_audio(row["path"]).samples, voices[number % len(voices)])
-        )
+    flagged = []
+    for row, voice_samples in zip(corpus_rows("species/test.csv"), cycle(voices)):
+        bird = np.resize(read_audio(row["path"]).samples, shape)
+        voice = np.resize(voice_samples, shape)
         voice *= bird.std() / voice.std()
-        clips = (bird, bird + voice, bird + voice * (np.arange(size) < 2 * RATE_HZ)[:, None])
-        flagged.append(
-            [
-                check.hears_speech(
-                    next(
-                        cut(
-                            [Block(clip, RATE_HZ)],
-                            Origin("", ""),
-                            WindowPlan(7, frozenset([Grid(7, 7)])),
-                        )
-                    ),
-                    (0, size),
-                )
-                for clip in clips
-            ]
-        )
+        lead_in = voice.copy()
+        lead_in[LEAD_IN_S * RATE_HZ :] = 0
+        clips = (bird, bird + voice, bird + lead_in)
+        flagged.append([hears_speech(check, clip) for clip in clips])
+    alone, throughout, at_first = np.mean(flagged, axis=0)
     print(
-        "flagged: birds alone {:.1%}, with speech {:.1%}, with speech in the lead-in only {:.1%}".format(
-            *np.mean(flagged, axis=0)
-        )
+        f"flagged: birds alone {alone:.1%}, with speech {throughout:.1%},",
+        f"with speech in the lead-in only {at_first:.1%}",
     )
 
 

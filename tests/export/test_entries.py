@@ -50,7 +50,7 @@ def external_tensors(path):
 
 
 def held_out_logits(trained, path):
-    """The graph's logits and torch's, on windows that export has not seen. Five go in one batch."""
+    """The graph's logits and torch's, on windows that export has not seen, in batches of 4 and 1."""
     run = trained.run
     batches = Batches(run, trained.member, run.held_out(trained.member), CPU)
     inputs = batches.make(5, np.random.default_rng(9)).inputs
