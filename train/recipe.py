@@ -1,5 +1,6 @@
 """A recipe: the networks to train, and the options of each component that trains them."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,11 +13,11 @@ from monitor.models.bundle import Scoring
 from monitor.models.frontend import FrontEnd
 from train.augment.blending import Blending
 from train.augment.distance import Distance
-from train.augment.mixing import Mixing
+from train.augment.mixing_options import Mixing
 from train.augment.warping import Warping
 from train.data.folds import Grouping
 from train.models.networks import Network
-from train.models.optimiser import Optimiser, Teaching
+from train.models.optimiser_options import Optimiser, Teaching
 
 SHIPPED = Path(__file__).parent / "recipes"
 
@@ -64,9 +65,10 @@ class MemberRecipe(Config):
             raise ValueError("only imported models read the waveform")
         if self.network.reads_context and self.network.kind != "fazekas":
             raise ValueError("only the kind `fazekas` reads context")
-        if self.network.auxiliary_weight and (
-            not self.network.name.startswith("inception_v3") or min(self.front_end.shape) < 299
-        ):
+        is_full_inception = (
+            self.network.name.startswith("inception_v3") and min(self.front_end.shape) >= 299
+        )
+        if self.network.auxiliary_weight and not is_full_inception:
             raise ValueError(
                 "the auxiliary classifier needs InceptionV3 at 299 x 299; set auxiliary_weight to 0"
             )
@@ -77,6 +79,7 @@ class MemberRecipe(Config):
         return self
 
     def can_start(self, child: "MemberRecipe") -> bool:
+        """Whether its weights fit the child's network, and have not seen the child's fold."""
         return (
             self.network.kind == "backbone"
             and self._shares(child, "network.kind", "network.name")
@@ -84,14 +87,31 @@ class MemberRecipe(Config):
         )
 
     def can_teach(self, student: "MemberRecipe") -> bool:
+        """Whether it can score the student's waveforms, and has not seen the student's fold."""
         return not self.network.reads_context and self._shares(
             student, "front_end.rate_hz", "front_end.window_s", "front_end.high_pass_hz"
         )
 
     def _shares(self, other: "MemberRecipe", *options: str) -> bool:
-        """Its role, its fold, and these options."""
+        """Whether the two have the same role, the same fold, and the same values of `options`."""
         values = attrgetter("role", "fold", *options)
         return bool(values(self) == values(other))
+
+
+def _check_dependencies(member: MemberRecipe, earlier: Sequence[MemberRecipe]) -> None:
+    """The members that it starts or learns from must be trained before it, and must suit it."""
+    possible_parents = {other.name for other in earlier if other.can_start(member)}
+    if member.starts_from and member.starts_from not in possible_parents:
+        raise ValueError(
+            f"{member.name} can start only from an earlier member with its role, fold and backbone"
+        )
+    possible_teachers = {other.name for other in earlier if other.can_teach(member)}
+    for name in member.teaching.teachers:
+        if name not in possible_teachers:
+            raise ValueError(
+                f"{name!r} cannot teach {member.name}: a teacher comes earlier in the recipe, "
+                "shares its role, fold, rate, window and high-pass, and reads no context"
+            )
 
 
 class Recipe(Config):
@@ -122,25 +142,14 @@ class Recipe(Config):
             raise ValueError("every member is a draft, so there would be nothing to export")
         if any(member.fold >= self.folds for member in self.members):
             raise ValueError(f"a member's fold must be below {self.folds}")
-        for at, member in enumerate(self.members):
-            alike = {each.name for each in self.members[:at] if each.can_start(member)}
-            if member.starts_from and member.starts_from not in alike:
-                raise ValueError(
-                    f"{member.name} can start only from an earlier member with its role, fold and backbone"
-                )
-            able = {each.name for each in self.members[:at] if each.can_teach(member)}
-            for name in set(member.teaching.teachers) - able:
-                raise ValueError(
-                    f"{name!r} cannot teach {member.name}: a teacher comes earlier in the recipe, "
-                    "shares its role, fold, rate, window and high-pass, and reads no context"
-                )
+        for position, member in enumerate(self.members):
+            _check_dependencies(member, self.members[:position])
         return self
 
     def only_starts(self, member: MemberRecipe) -> bool:
-        """Whether it is needed for nothing but the first weights of others."""
-        return member.draft and not any(
-            member.name in each.teaching.teachers for each in self.members
-        )
+        """Whether the member is needed for nothing but the first weights of others."""
+        teaches = any(member.name in other.teaching.teachers for other in self.members)
+        return member.draft and not teaches
 
     def teachers_of(self, member: MemberRecipe) -> list[MemberRecipe]:
         return [each for each in self.members if each.name in member.teaching.teachers]
@@ -169,13 +178,13 @@ def recipe_tree(name_or_path: str) -> dict[str, Any]:
 
 
 def expanded(tree: dict[str, Any]) -> dict[str, Any]:
+    """The tree with its `base` recipe's members, changed by `every_member`, before its own."""
     tree = dict(tree)
     try:
         base = recipe_tree(tree.pop("base")) if "base" in tree else {}
         changes = tree.pop("every_member", {})
-        members = [merged(member, changes) for member in base.get("members", [])] + tree.get(
-            "members", []
-        )
+        inherited = [merged(member, changes) for member in base.get("members", [])]
+        members = inherited + tree.get("members", [])
     except (TypeError, AttributeError, RecursionError):
         raise UsageError(
             "`base` must name another recipe, `members` be a list, and `every_member` a mapping"

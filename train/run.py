@@ -16,12 +16,14 @@ from monitor.common.files import atomic_write
 from monitor.evaluation.ranking import Bools
 from monitor.models.labels import Label
 from train.data.audio_cache import AudioCache
-from train.data.dataset import Recording
-from train.data.folds import assign_folds, background_columns, label_columns
+from train.data.folds import assign_folds
+from train.data.recording import Recording
+from train.data.species import background_columns, label_columns
 from train.models.networks import build_network
 from train.recipe import MemberRecipe, Recipe
 
 CHECKPOINT = "checkpoint"
+HEADS = ("head.", "auxiliary.fc.")  # the weights that have a row for each species
 
 
 class Plan(Config):
@@ -34,6 +36,8 @@ class Plan(Config):
 
 
 class Run:
+    """A plan, and the folder that holds its members' checkpoints."""
+
     def __init__(self, folder: Path, plan: Plan | None = None) -> None:
         self.folder = folder
         try:
@@ -45,7 +49,7 @@ class Run:
 
     @classmethod
     def start(cls, folder: Path, plan: Plan) -> "Run":
-        """Begin a run, or take up the same one again."""
+        """Begin a run, or resume the same one. A folder with no checkpoint yet takes any plan."""
         if not any(folder.glob(f"*/{CHECKPOINT}.pt")):
             folder.mkdir(parents=True, exist_ok=True)
             with atomic_write(folder / "run.json") as partial:
@@ -53,79 +57,83 @@ class Run:
         run = cls(folder)
         if run.plan != plan:
             raise UsageError(
-                f"{folder} holds a run with another recipe or data; choose a new --out"
+                f"{folder} holds a run with another recipe or data; choose a new --out, "
+                f"and add `--from {folder}` to carry its weights into the new run"
             )
         return run
 
     @cached_property
     def columns(self) -> NDArray[np.int64]:
+        """(recordings,): each one's place among the labels, or -1."""
         return label_columns(self.plan.recordings, self.plan.labels)
 
     @cached_property
     def backgrounds(self) -> list[list[int]]:
+        """For each recording, the places among the labels of its background species."""
         return background_columns(self.plan.recordings, self.plan.labels)
 
     @cached_property
     def folds(self) -> NDArray[np.int64]:
+        """(recordings,): each one's fold."""
         recipe = self.plan.recipe
         return assign_folds(self.plan.recordings, self.plan.labels, recipe.folds, recipe.grouping)
 
     def held_out(self, member: MemberRecipe) -> Bools:
-        return np.asarray(
-            (self.folds == member.fold) & [row.kind != "site" for row in self.plan.recordings]
-        )
+        """(recordings,): those that the member never trains on. The site's have no labels to test."""
+        is_labelled = [recording.kind != "site" for recording in self.plan.recordings]
+        return np.asarray((self.folds == member.fold) & is_labelled)
 
     def audio(self, member: MemberRecipe) -> AudioCache:
-        return AudioCache(
-            self.plan.recordings, member.front_end, keep_channels=member.scoring.channels == "each"
-        )
+        keep_channels = member.scoring.channels == "each"
+        return AudioCache(self.plan.recordings, member.front_end, keep_channels=keep_channels)
 
     def network(self, member: MemberRecipe, weights: dict[str, Any] | None) -> nn.Module:
         """A member's network: with these weights, or as it is before its first step."""
-        if weights is None and member.starts_from and not self.plan.earlier:
+        earlier = self.plan.earlier
+        if weights is None and member.starts_from and not earlier:
             weights = self.trained(member.starts_from)
-        fresh = weights is None and not self.plan.earlier
-        config = member.network.model_copy(
-            update={"pretrained": member.network.pretrained and fresh}
-        )
-        network = build_network(
-            config, member.front_end, len(self.plan.labels) if member.role == "species" else 1
-        )
-        if not fresh:
-            network.load_state_dict(weights or self._inherited(member, network))
+        config = member.network
+        if weights is not None or earlier:  # pretrained weights would be fetched for nothing
+            config = config.model_copy(update={"pretrained": False})
+        outputs = len(self.plan.labels) if member.role == "species" else 1
+        network = build_network(config, member.front_end, outputs)
+        if weights is None and earlier:
+            weights = self._inherited(Run(earlier), member, network)
+        if weights is not None:
+            network.load_state_dict(weights)
         return network
 
     def trained(self, name: str) -> dict[str, Any]:
         """The weights of a member that another builds on."""
-        checkpoint = self.load(next(each for each in self.plan.recipe.members if each.name == name))
+        member = next(member for member in self.plan.recipe.members if member.name == name)
+        checkpoint = self.load(member)
         if not checkpoint:
             raise UsageError(f"another member builds on {name}; train it first")
         weights: dict[str, Any] = checkpoint["network"]
         return weights
 
-    def _inherited(self, member: MemberRecipe, network: nn.Module) -> dict[str, Any]:
-        """The earlier run's weights. Species that it lacked keep their new rows in the heads."""
-        earlier = Run(self.plan.earlier or self.folder)
-        checkpoint, new = earlier.load(member), network.state_dict()
-        if not checkpoint or checkpoint["network"].keys() != new.keys():
+    def _inherited(
+        self, earlier: "Run", member: MemberRecipe, network: nn.Module
+    ) -> dict[str, Any]:
+        """The earlier run's weights. Species that it lacked keep `network`'s rows in the heads."""
+        checkpoint = earlier.load(member)
+        weights = network.state_dict()
+        if not checkpoint or checkpoint["network"].keys() != weights.keys():
             raise UsageError(
                 f"{earlier.folder} has no trained member like {member.name!r}; use its recipe, or --member"
             )
-        rows = {label.scientific_name: row for row, label in enumerate(earlier.plan.labels)}
-        kept = [
-            (row, rows[label.scientific_name])
-            for row, label in enumerate(self.plan.labels)
-            if label.scientific_name in rows
-        ]
+        old_rows = {label.scientific_name: row for row, label in enumerate(earlier.plan.labels)}
         for name, old in checkpoint["network"].items():
-            if member.role == "species" and name.startswith(("head.", "auxiliary.fc.")):
-                for row, old_row in kept:
-                    new[name][row] = old[old_row]
+            if member.role == "species" and name.startswith(HEADS):
+                for row, label in enumerate(self.plan.labels):
+                    if label.scientific_name in old_rows:
+                        weights[name][row] = old[old_rows[label.scientific_name]]
             else:
-                new[name] = old
-        return new
+                weights[name] = old
+        return weights
 
     def load(self, member: MemberRecipe, name: str = CHECKPOINT) -> dict[str, Any] | None:
+        """A member's checkpoint or one of its snapshots, if that has been saved."""
         path = self.folder / member.name / f"{name}.pt"
         return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
@@ -138,5 +146,6 @@ class Run:
 
 def snapshot_names(member: MemberRecipe, history: list[dict[str, float]]) -> list[str]:
     """The member's best snapshots by validation, the best first."""
-    scored = sorted((line for line in history if "score" in line), key=lambda line: -line["score"])
-    return [f"snapshot-{line['step']}" for line in scored[: member.optimiser.snapshots]]
+    validations = [line for line in history if "score" in line]
+    validations.sort(key=lambda line: line["score"], reverse=True)
+    return [f"snapshot-{line['step']}" for line in validations[: member.optimiser.snapshots]]

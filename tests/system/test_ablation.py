@@ -9,7 +9,7 @@ from tests.support.training import TINY
 
 def test_the_sheet_and_an_ablation(data, tmp_path):
     assert (
-        "drew 17 pictures"
+        "drew 17 spectrograms"
         in songpost(
             "augmentations",
             "lasseck-m1",

@@ -9,7 +9,7 @@ import torch
 from monitor.models.bundle import Bundle
 from tests.support import isolated, replay, song, songpost, until, write
 from tests.support.training import CPU, SPECIES, train
-from train.cli.train import make_plan
+from train.cli.plan import make_plan
 from train.engine.loop import Trainer
 from train.engine.ranks import Rank
 from train.recipe import SHIPPED, load_recipe

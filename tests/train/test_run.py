@@ -7,7 +7,7 @@ import torch
 
 from export.checkpoints import trained_in
 from tests.support.training import CPU, SPECIES, TINY, recordings_of, train, write_table
-from train.cli.train import make_plan
+from train.cli.plan import make_plan
 from train.engine.loop import Trainer
 from train.engine.ranks import Rank
 from train.recipe import Recipe, load_recipe

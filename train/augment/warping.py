@@ -1,10 +1,9 @@
-"""Augmentation of a batch of pictures.
+"""Augmentations of a batch of spectrograms.
 
-Every change of geometry, and the resizing itself, is one matrix a picture for each axis.
+Those that change the geometry only move edges: (batch, new size + 1) arrays that say where each new
+pixel begins and ends among the old ones. Each axis is then resampled once, which also resizes it.
+Those that change the levels of bands are likewise gathered into one multiplication.
 """
-
-from functools import cache
-from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -13,12 +12,11 @@ from pydantic import Field
 from torch import Tensor
 
 from monitor.common.config import Config
-from monitor.evaluation.ranking import Doubles
+from monitor.evaluation.ranking import Bools, Doubles
 from monitor.models.frontend import DB_PER_UNIT, FrontEnd
+from train.augment.interpolation import FILTERS, Filter, broadcastable, resampling_matrices
 
-Filter = Literal["lanczos", "nearest", "box", "bilinear", "hamming", "bicubic"]
-FILTERS: tuple[Filter, ...] = get_args(Filter)
-REACH, STEPS = 3, 256  # of the table of kernels: its extent in pixels, and entries a pixel
+NARROWEST_SHARE = 0.8  # of the bands, that band limiting keeps
 
 
 class Piecewise(Config):
@@ -68,112 +66,129 @@ class Warping(Config):
     """
 
 
-@cache
-def _kernels(device: torch.device) -> Tensor:
-    """(filters * entries,): each filter's weight by distance."""
-    x = np.arange(REACH * STEPS + 1) / STEPS
-    box = (x < 0.5) + 1e-3 * (x == 0.5)
-    cubic = np.where(
-        x < 1, (1.5 * x - 2.5) * x * x + 1, (((-0.5 * x + 2.5) * x - 4) * x + 2) * (x < 2)
-    )
-    hamming = np.sinc(x) * (0.54 + 0.46 * np.cos(np.pi * x)) * (x < 1)
-    table = [np.sinc(x) * np.sinc(x / 3) * (x < 3), box, box, np.maximum(1 - x, 0), hamming, cubic]
-    return torch.tensor(np.concatenate(table), dtype=torch.float32, device=device)
+def _around(centre: float, spread: float, count: int, rng: np.random.Generator) -> Doubles:
+    """(count, 1) of uniform values within `spread` of `centre`."""
+    return centre + rng.uniform(-spread, spread, (count, 1))
 
 
-def _resampler(
-    edges: Doubles, old: int, filters: NDArray[np.int64], device: torch.device
-) -> Tensor:
-    """(batch, new + 1) of the new pixels' edges among the old -> (batch, new, old)"""
-    centres = np.abs(edges[:, 1:] + edges[:, :-1]) / 2
-    centres = np.clip(
-        np.minimum(centres, 2 * old - centres), 0.01, old - 0.01
-    )  # mirrored at the ends
-    widths = np.where(
-        filters[:, None] == FILTERS.index("nearest"), 1, np.maximum(np.diff(edges), 1)
-    )
-    centre, scale = (
-        torch.tensor(a, dtype=torch.float32, device=device)[:, :, None]
-        for a in (centres, STEPS / widths)
-    )
-    distance = (torch.arange(old, device=device) + 0.5 - centre).abs_().mul_(scale)
-    first = torch.from_numpy(filters * (REACH * STEPS + 1)).to(device)[:, None, None]
-    weights = _kernels(device).take(distance.round_().clamp_(max=REACH * STEPS).long().add_(first))
-    return weights.div_(weights.sum(dim=2, keepdim=True))
+def random_filters(count: int, config: Warping, rng: np.random.Generator) -> NDArray[np.int64]:
+    """(count,) of places in FILTERS: each example's interpolation filter."""
+    usual = FILTERS.index(config.filter)
+    others = (usual + rng.integers(1, len(FILTERS), count)) % len(FILTERS)
+    uses_other = rng.random(count) < config.other_filter_probability
+    return np.where(uses_other, others, usual)
 
 
-def _edges(
-    begins: Doubles, ends: Doubles, new: int, config: Piecewise, rng: np.random.Generator
+def cut_bands(
+    count: int, rows: int, most: tuple[int, int], rng: np.random.Generator
+) -> tuple[Doubles, Doubles]:
+    """Where each example's rows begin and end, once some are cut from the bottom and the top."""
+    cuts = rng.integers(0, np.add(most, 1), (count, 2)).astype(float)
+    return cuts[:, 0], rows - cuts[:, 1]
+
+
+def piecewise_stretch(
+    begins: Doubles, ends: Doubles, new_size: int, config: Piecewise, rng: np.random.Generator
 ) -> Doubles:
-    """(batch, new + 1): spreads each range over `new` pixels, evenly or in pieces of different pace."""
-    shares = np.linspace(0, 1, new + 1)
+    """Edges that spread each range over `new_size` pixels: evenly, or for some, piece by piece."""
+    shares = np.linspace(0, 1, new_size + 1)
     edges: Doubles = begins[:, None] + shares * (ends - begins)[:, None]
-    rows = np.flatnonzero(rng.random(len(edges)) < config.probability)
-    if rows.size:
-        shape = (rows.size, int(ends.max()) // config.piece[0] + 2)
-        pieces = rng.integers(config.piece[0], config.piece[1] + 1, shape)
-        pieces[:, 0] = 0
-        knots = np.minimum(begins[rows, None] + pieces.cumsum(axis=1), ends[rows, None])
-        paced = np.diff(knots, prepend=knots[:, :1]) * rng.uniform(*config.factor, shape)
-        for row, stretched, own in zip(rows, paced.cumsum(axis=1), knots, strict=True):
-            edges[row] = np.interp(shares * stretched[-1], stretched, own)
+    chosen = np.flatnonzero(rng.random(len(edges)) < config.probability)
+    if not chosen.size:
+        return edges
+    smallest, largest = config.piece
+    shape = (chosen.size, int(ends.max()) // smallest + 2)  # enough pieces to cover any range
+    piece_sizes = rng.integers(smallest, largest + 1, shape)
+    piece_sizes[:, 0] = 0
+    borders = np.minimum(begins[chosen, None] + piece_sizes.cumsum(axis=1), ends[chosen, None])
+    factors = rng.uniform(*config.factor, shape)
+    stretched_sizes = np.diff(borders, prepend=borders[:, :1]) * factors
+    stretched_borders = stretched_sizes.cumsum(axis=1)
+    for example, stretched, original in zip(chosen, stretched_borders, borders, strict=True):
+        edges[example] = np.interp(shares * stretched[-1], stretched, original)
     return edges
 
 
-def _pitched(edges: Doubles, factors: Doubles, spec: FrontEnd) -> Doubles:
-    """Where on the scale each edge was before its frequency was multiplied."""
-    ends = np.array([spec.low_hz, spec.high_hz])
-    low, high = np.log1p(ends / spec.corner_hz) if spec.scale == "mel" else ends
-    scaled = low + edges / spec.bands * (high - low)
-    scaled = np.log1p(np.expm1(scaled) / factors) if spec.scale == "mel" else scaled / factors
-    return np.asarray((scaled - low) / (high - low) * spec.bands)
+def pitch_shift(edges: Doubles, spec: FrontEnd, spread: float, rng: np.random.Generator) -> Doubles:
+    """Edges of bands with which all frequencies are multiplied by a random factor."""
+    factors = _around(1, spread, len(edges), rng)
+    limits = np.array([spec.low_hz, spec.high_hz])
+    if spec.scale == "mel":
+        limits = np.log1p(limits / spec.corner_hz)
+    low, high = limits
+    on_scale = low + edges / spec.bands * (high - low)
+    shifted = np.log1p(np.expm1(on_scale) / factors) if spec.scale == "mel" else on_scale / factors
+    return np.asarray((shifted - low) / (high - low) * spec.bands)
+
+
+def frequency_shift(edges: Doubles, most_rows: float, rng: np.random.Generator) -> Doubles:
+    """Edges of bands that are all moved up or down by the same distance."""
+    return edges + _around(0, most_rows, len(edges), rng)
+
+
+def time_stretch(
+    edges: Doubles, frames: Doubles, spread: float, rng: np.random.Generator
+) -> Doubles:
+    """Edges of frames that are stretched about each example's middle."""
+    middles = frames[:, None] / 2
+    return (edges - middles) * _around(1, spread, len(edges), rng) + middles
+
+
+def band_limiting(count: int, height: int, probability: float, rng: np.random.Generator) -> Bools:
+    """(count, height): the bands that are kept, when some examples lose their highest."""
+    is_limited = rng.random((count, 1)) < probability
+    kept_shares = np.where(is_limited, rng.uniform(NARROWEST_SHARE, 1, (count, 1)), 1)
+    return np.arange(height) < kept_shares * height
+
+
+def frequency_mask(count: int, height: int, most_share: float, rng: np.random.Generator) -> Bools:
+    """(count, height): the bands that are kept, when each example has one run of them hidden."""
+    centres = rng.random((count, 1))
+    half_widths = rng.uniform(0, most_share / 2, (count, 1))
+    return np.asarray(np.abs(np.linspace(0, 1, height) - centres) >= half_widths)
+
+
+def brightness_jitter(
+    spectrograms: Tensor, kept: Bools, spec: FrontEnd, spread: float, rng: np.random.Generator
+) -> Tensor:
+    """Scale each example's levels above the floor. Bands that are not `kept` fall to the floor."""
+    floor = -spec.range_db / 2 / DB_PER_UNIT if spec.reference == "peak" else 0
+    gains = np.where(kept, _around(1, spread, len(kept), rng), 0)
+    return (spectrograms - floor) * broadcastable(gains, spectrograms.device) + floor
+
+
+def contrast_jitter(spectrograms: Tensor, spread: float, rng: np.random.Generator) -> Tensor:
+    """Scale each example's differences from its mean level."""
+    if not spread:
+        return spectrograms
+    means = spectrograms.mean(dim=(1, 2), keepdim=True)
+    factors = _around(1, spread, len(spectrograms), rng)
+    return torch.lerp(means, spectrograms, broadcastable(factors, spectrograms.device))
 
 
 def warp(
     spectrograms: Tensor, frames: Doubles, spec: FrontEnd, config: Warping, rng: np.random.Generator
 ) -> Tensor:
-    """(batch, rows, columns), of which each picture's first `frames` count -> (batch, *spec.shape)"""
-    (count, rows, columns), (height, width), device = (
-        spectrograms.shape,
-        spec.shape,
-        spectrograms.device,
-    )
+    """(batch, rows, columns) -> (batch, *spec.shape). Only each one's first `frames` are used."""
+    count, rows, columns = spectrograms.shape
+    height, width = spec.shape
+    device = spectrograms.device
+    filters = random_filters(count, config, rng)
 
-    def around(centre: float, spread: float) -> Doubles:
-        return centre + rng.uniform(-spread, spread, (count, 1))
+    bottoms, tops = cut_bands(count, rows, config.cut_bands, rng)
+    band_edges = piecewise_stretch(bottoms, tops, height, config.band_pieces, rng)
+    band_edges = pitch_shift(band_edges, spec, config.pitch, rng)
+    band_edges = frequency_shift(band_edges, config.shift * rows, rng)
+    ends_moved = not np.allclose(band_edges[:, [0, -1]], [0, rows])
+    if height != rows or ends_moved or config.band_pieces.probability:
+        spectrograms = resampling_matrices(band_edges, rows, filters, device) @ spectrograms
 
-    def tensor(values: Doubles) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=device)[:, :, None]
-
-    filters = np.full(count, FILTERS.index(config.filter))
-    filters += rng.integers(1, len(FILTERS), count) * (
-        rng.random(count) < config.other_filter_probability
-    )
-    low, high = rng.integers(0, np.add(config.cut_bands, 1), (count, 2)).T.astype(float)
-    bands = _edges(low, rows - high, height, config.band_pieces, rng)
-    bands = _pitched(bands, around(1, config.pitch), spec) + around(0, config.shift * rows)
-    times = _edges(np.zeros(count), frames, width, config.time_pieces, rng)
-    times = (times - frames[:, None] / 2) * around(1, config.stretch) + frames[:, None] / 2
-    if (
-        not np.allclose(bands[:, [0, -1]], [0, rows])
-        or height != rows
-        or config.band_pieces.probability
-    ):
-        spectrograms = _resampler(bands, rows, filters % len(FILTERS), device) @ spectrograms
+    frame_edges = piecewise_stretch(np.zeros(count), frames, width, config.time_pieces, rng)
+    frame_edges = time_stretch(frame_edges, frames, config.stretch, rng)
     if width != columns or config.stretch or config.time_pieces.probability:
-        spectrograms = spectrograms @ _resampler(
-            times, columns, filters % len(FILTERS), device
-        ).transpose(1, 2)
-    black = -spec.range_db / 2 / DB_PER_UNIT if spec.reference == "peak" else 0
-    narrow = rng.random((count, 1)) < config.narrow_probability
-    kept = np.arange(height) < np.where(narrow, rng.uniform(0.8, 1, (count, 1)), 1) * height
-    places = np.linspace(0, 1, height) - rng.random((count, 1))
-    kept &= np.abs(places) >= rng.uniform(0, config.mask / 2, (count, 1))
-    spectrograms = (spectrograms - black) * tensor(kept * around(1, config.brightness)) + black
-    if config.contrast:
-        spectrograms = torch.lerp(
-            spectrograms.mean(dim=(1, 2), keepdim=True),
-            spectrograms,
-            tensor(around(1, config.contrast)),
-        )
-    return spectrograms
+        spectrograms = spectrograms @ resampling_matrices(frame_edges, columns, filters, device).mT
+
+    kept = band_limiting(count, height, config.narrow_probability, rng)
+    kept &= frequency_mask(count, height, config.mask, rng)
+    spectrograms = brightness_jitter(spectrograms, kept, spec, config.brightness, rng)
+    return contrast_jitter(spectrograms, config.contrast, rng)

@@ -1,6 +1,5 @@
 """Validation folds: stratified by class, and never splitting a recordist or an individual."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
@@ -8,70 +7,58 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.models.labels import Label, Names
-from train.data.dataset import Recording
+from monitor.evaluation.ranking import Doubles
+from monitor.models.labels import Label
+from train.data.recording import Recording
+from train.data.species import label_columns
 
 # individual: one species, recorded by one person on one day.
 Grouping = Literal["recordist", "individual"]
 OTHER_CLASSES = ("bird", "noise", "speech", "site")
 
 
-def label_columns(recordings: Sequence[Recording], labels: Sequence[Label]) -> NDArray[np.int64]:
-    """(recordings,): each one's place among the labels, or -1."""
-    columns = {label.scientific_name: column for column, label in enumerate(labels)}
-    return np.array([columns.get(row.species, -1) for row in recordings])
+def _classes(recordings: Sequence[Recording], labels: Sequence[Label]) -> NDArray[np.int64]:
+    """(recordings,): each listed species is a class, and so is each other kind of recording."""
+    columns = label_columns(recordings, labels)
+    others = [len(labels) + OTHER_CLASSES.index(recording.kind) for recording in recordings]
+    return np.where(columns >= 0, columns, others)
 
 
-def _unqualified(name: str) -> str:
-    """One list's Common Blackbird or Grey Heron is another's Eurasian Blackbird or Gray Heron."""
-    return re.sub(r"^(common|eurasian|european|northern) ", "", name.casefold()).replace(
-        "grey", "gray"
-    )
-
-
-def background_columns(recordings: Sequence[Recording], labels: Sequence[Label]) -> list[list[int]]:
-    """For each recording, the places among the labels of the species in its background."""
-    exact = Names(labels)
-    loose = Names(
-        [
-            label.model_copy(update={"common_name": _unqualified(label.common_name)})
-            for label in labels
-        ]
-    )
-    found = {
-        name: {exact.find(name), loose.find(_unqualified(name))}
-        for name in {name for row in recordings for name in row.background}
-    }
-    return [
-        sorted({column for name in row.background for column in found[name] if column is not None})
-        for row in recordings
-    ]
+def _groups(recordings: Sequence[Recording], grouping: Grouping) -> list[list[int]]:
+    """The recordings that must share a fold. A file with no recordist counts as one of its own."""
+    groups: dict[object, list[int]] = defaultdict(list)
+    for index, recording in enumerate(recordings):
+        recordist = recording.recordist.casefold() or recording.path
+        individual = (recordist, recording.species, recording.date)
+        groups[recordist if grouping == "recordist" else individual].append(index)
+    return list(groups.values())
 
 
 def assign_folds(
     recordings: Sequence[Recording], labels: Sequence[Label], folds: int, grouping: Grouping
 ) -> NDArray[np.int64]:
-    """(recordings,). Fold 0 never gets a group that holds much of a class, so it costs least."""
-    columns = label_columns(recordings, labels)
-    classes = np.where(
-        columns >= 0, columns, [len(labels) + OTHER_CLASSES.index(row.kind) for row in recordings]
-    )
-    sizes = np.maximum(np.bincount(classes), 1)
-    groups: dict[object, list[int]] = defaultdict(list)
-    for index, row in enumerate(recordings):
-        who = row.recordist.casefold() or row.path
-        groups[who if grouping == "recordist" else (who, row.species, row.date)].append(index)
+    """(recordings,): each one's fold.
 
-    def shares(rows: list[int]) -> NDArray[np.float64]:
-        return np.asarray(np.bincount(classes[rows], minlength=sizes.size) / sizes)
+    Groups are placed one by one, beginning with those that hold the most of a class, each in the
+    fold that has least of its classes so far. Fold 0 never gets a group that holds much of a
+    class, so holding it out costs the least training data.
+    """
+    classes = _classes(recordings, labels)
+    class_sizes = np.maximum(np.bincount(classes), 1)
 
-    load = np.zeros((folds, sizes.size))
+    def class_shares(group: list[int]) -> Doubles:
+        return np.asarray(np.bincount(classes[group], minlength=class_sizes.size) / class_sizes)
+
+    groups = _groups(recordings, grouping)
+    groups.sort(key=lambda group: class_shares(group).max(), reverse=True)
+    filled = np.zeros((folds, class_sizes.size))  # each fold's share of each class
     assigned = np.zeros(len(recordings), np.int64)
-    for rows in sorted(groups.values(), key=lambda rows: -shares(rows).max()):
-        share = shares(rows)
-        crowding = load @ share + 1e-6 * load.sum(axis=1)
-        lowest = 1 if share.max() > 2 / folds else 0
-        fold = folds - 1 - int(np.argmin(crowding[lowest:][::-1]))
-        load[fold] += share
-        assigned[rows] = fold
+    for group in groups:
+        shares = class_shares(group)
+        crowding = filled @ shares + 1e-6 * filled.sum(axis=1)  # in a tie, the emptier fold wins
+        first_allowed = 1 if shares.max() > 2 / folds else 0
+        last_first = np.arange(first_allowed, folds)[::-1]
+        fold = last_first[np.argmin(crowding[last_first])]
+        filled[fold] += shares
+        assigned[group] = fold
     return assigned

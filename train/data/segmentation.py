@@ -12,12 +12,19 @@ from monitor.models.frontend import FrontEnd, power_spectrum, spectrogram
 
 Method = Literal["lasseck", "fazekas"]
 FRAME_SIZE = 512  # samples that one mark stands for
-HOP_SIZE, FFT_SIZE = 128, 512
-SOUND_FACTOR, NOISE_FACTOR, FACTOR_STEP = 3.0, 2.5, 0.1
-LEAST_SOUND_SIZE = 32_768
-ATMOSPHERE_S = 1.0
+HOP_SIZE = 128
+FFT_SIZE = 512
+SOUND_FACTOR = 3.0  # a pixel is sound if it is this many times its row's and its column's median
+NOISE_FACTOR = 2.5  # for Fazekas, a frame is noise if it has no sound even by this factor
+FACTOR_STEP = 0.1
+LEAST_SOUND_SIZE = 32_768  # samples; Fazekas lowers both factors until there is this much sound
+ATMOSPHERE_S = 1.0  # noise that lasts longer is atmosphere too
 SMALLEST_ELEMENT = 50  # pixels
-BIRDS, NOISE, ATMOSPHERE = 1, 2, 4  # bits of a mark
+
+# The bits of a frame's mark.
+BIRDS = 1
+NOISE = 2
+ATMOSPHERE = 4
 
 
 def salience(wave: Floats, rate_hz: int) -> Floats:
@@ -43,50 +50,65 @@ def _contrast(wave: Floats) -> Floats:
     return np.asarray(magnitude / np.maximum(medians, 1e-4 * magnitude.max() + 1e-12), np.float32)
 
 
-def _pixels(contrast: Floats, factor: float) -> Bools:
+def _sound_pixels(contrast: Floats, factor: float) -> Bools:
     """Median clipping, then erosion and dilation by 4 x 4."""
-    return np.asarray(ndimage.grey_opening((contrast > factor).view(np.uint8), size=4), np.bool_)
+    clipped = (contrast > factor).view(np.uint8)
+    return np.asarray(ndimage.grey_opening(clipped, size=4), np.bool_)
 
 
-def _frames(pixels: Bools, count: int) -> Bools:
-    columns = ndimage.binary_dilation(pixels.any(axis=1), np.ones(4), iterations=2)
+def _sound_frames(contrast: Floats, factor: float, count: int) -> Bools:
+    """(count,): the frames that have a pixel of sound, or lie just beside one."""
+    columns = _sound_pixels(contrast, factor).any(axis=1)
+    columns = ndimage.binary_dilation(columns, np.ones(4), iterations=2)
     per_frame = FRAME_SIZE // HOP_SIZE
     return np.asarray(columns[: count * per_frame].reshape(count, per_frame).any(axis=1))
 
 
+def _lasseck(contrast: Floats, count: int) -> tuple[Bools, Bools]:
+    """The frames of birds, and those of noise: all the others."""
+    birds = _sound_frames(contrast, SOUND_FACTOR, count)
+    return birds, ~birds
+
+
+def _fazekas(contrast: Floats, count: int) -> tuple[Bools, Bools]:
+    """The frames of birds, and those of noise. A doubtful frame is neither."""
+    wanted_size = min(LEAST_SOUND_SIZE, count * FRAME_SIZE)
+    factor = SOUND_FACTOR
+    birds = _sound_frames(contrast, factor, count)
+    while birds.sum() * FRAME_SIZE < wanted_size and factor > FACTOR_STEP:
+        factor -= FACTOR_STEP
+        birds = _sound_frames(contrast, factor, count)
+    noise_factor = factor - SOUND_FACTOR + NOISE_FACTOR
+    return birds, ~_sound_frames(contrast, noise_factor, count)
+
+
 def marks(wave: Floats, rate_hz: int, method: Method) -> NDArray[np.uint8]:
-    """(frames,) of BIRDS, NOISE and ATMOSPHERE bits. Fazekas leaves doubtful frames unmarked."""
-    contrast, count = _contrast(wave), wave.size // FRAME_SIZE
-    birds = _frames(_pixels(contrast, SOUND_FACTOR), count)
-    noise = ~birds
-    if method == "fazekas":
-        factor = SOUND_FACTOR
-        while (
-            birds.sum() * FRAME_SIZE < min(LEAST_SOUND_SIZE, count * FRAME_SIZE)
-            and factor > FACTOR_STEP
-        ):
-            factor -= FACTOR_STEP
-            birds = _frames(_pixels(contrast, factor), count)
-        noise = ~_frames(_pixels(contrast, factor - SOUND_FACTOR + NOISE_FACTOR), count)
-    atmosphere = ndimage.binary_opening(
-        noise, np.ones(int(ATMOSPHERE_S * rate_hz / FRAME_SIZE) + 1)
-    )
-    return np.asarray(birds * BIRDS + noise * NOISE + atmosphere * ATMOSPHERE, np.uint8)
+    """(frames,) of BIRDS, NOISE and ATMOSPHERE bits."""
+    count = wave.size // FRAME_SIZE
+    separate = _fazekas if method == "fazekas" else _lasseck
+    birds, noise = separate(_contrast(wave), count)
+    atmosphere_frames = int(ATMOSPHERE_S * rate_hz / FRAME_SIZE) + 1
+    atmosphere = ndimage.binary_opening(noise, np.ones(atmosphere_frames))
+    bits = np.zeros(count, np.uint8)
+    bits[birds] |= BIRDS
+    bits[noise] |= NOISE
+    bits[atmosphere] |= ATMOSPHERE
+    return bits
 
 
 def elements(wave: Floats) -> Floats:
-    """(elements, 4): first and last sample, and lowest and highest frequency over Nyquist's."""
-    pixels = ndimage.maximum_filter(_pixels(_contrast(wave), SOUND_FACTOR), size=5)
+    """(elements, 4): the first and last sample, and lowest and highest frequency, of each sound.
+
+    Frequencies are shares of the Nyquist frequency.
+    """
+    pixels = ndimage.maximum_filter(_sound_pixels(_contrast(wave), SOUND_FACTOR), size=5)
     regions, _ = ndimage.label(pixels)
     sizes = np.bincount(regions.ravel())[1:]
-    boxes = [
-        (
-            time.start * HOP_SIZE,
-            time.stop * HOP_SIZE,
-            2 * band.start / FFT_SIZE,
-            2 * band.stop / FFT_SIZE,
-        )
-        for (time, band), size in zip(ndimage.find_objects(regions), sizes, strict=True)
-        if size >= SMALLEST_ELEMENT
-    ]
+    nyquist_bin = FFT_SIZE // 2
+    boxes = []
+    for (columns, bins), size in zip(ndimage.find_objects(regions), sizes, strict=True):
+        if size >= SMALLEST_ELEMENT:
+            samples = (columns.start * HOP_SIZE, columns.stop * HOP_SIZE)
+            frequencies = (bins.start / nyquist_bin, bins.stop / nyquist_bin)
+            boxes.append((*samples, *frequencies))
     return np.array(boxes, np.float32).reshape(-1, 4)

@@ -1,4 +1,4 @@
-"""Batches for one member: drawn on the host, then mixed, pictured and warped on the device."""
+"""Batches for one member: planned on the host, then mixed, transformed and warped on the device."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from monitor.evaluation.ranking import Bools
-from train.augment.blending import blend
+from train.augment.batch_plan import BatchPlan
+from train.augment.blending import blend, blocks_mixing, choose_pairs
 from train.augment.distance import Propagation
-from train.augment.mixing import BatchPlan, Mixer, Mixing
+from train.augment.mixing import Mixer
+from train.augment.mixing_options import Mixing
 from train.augment.warping import warp
 from train.augment.waveforms import mix
 from train.data.contexts import Contexts
@@ -20,92 +22,108 @@ from train.run import Run
 
 
 class Batch(NamedTuple):
-    inputs: list[Tensor]  # pictures (batch, rows, frames), then any contexts (batch, 7)
+    inputs: list[Tensor]  # spectrograms (batch, rows, frames), then any contexts (batch, 7)
     targets: Tensor  # (batch, outputs)
-    teacher_inputs: list[Tensor]  # the same examples, as each teacher's pictures
+    teacher_inputs: list[Tensor]  # the same examples, as each teacher's spectrograms
 
     @property
     def tensors(self) -> list[Tensor]:
         return [self.targets, *self.inputs, *self.teacher_inputs]
 
 
+class _SiteAudio(NamedTuple):
+    """A kind of audio from the site, and the examples that it is blended into."""
+
+    mixer: Mixer
+    gate_target: int  # 1 for the examples with a bird, 0 for those without
+    share: float  # of those examples
+
+
 class Batches:
+    """Makes a member's batches from the recordings that are marked `usable`."""
+
     def __init__(self, run: Run, member: MemberRecipe, usable: Bools, device: torch.device) -> None:
-        spec, recordings = member.front_end, run.plan.recordings
-        self._member, self._device = member, device
-        pools, audio = (
-            Pools(recordings, run.columns, run.backgrounds, usable, member.mixing.balance),
-            run.audio(member),
-        )
+        self._member = member
+        self._device = device
+        spec = member.front_end
+        recordings = run.plan.recordings
+        pools = Pools(recordings, run.columns, run.backgrounds, usable, member.mixing.balance)
+        audio = run.audio(member)
 
         def mixer(config: Mixing) -> Mixer:
             return Mixer(config, pools, audio, spec.window_size, len(run.plan.labels))
 
         self.mixer = mixer(member.mixing)
-        self._sites = []  # with the target of the examples that each is blended into, and their share
+        self._site_audio = []
         if pools.has("site"):
-            site = Mixing(foreground={"site": 1})
-            quiet = Mixing(foreground={"site": 1}, parts={"noise_only": 1})
-            self._sites = [
-                (mixer(site), 1, member.blending.site),
-                (mixer(quiet), 0, member.blending.site_quiet),
+            anything = mixer(Mixing(foreground={"site": 1}))
+            quiet = mixer(Mixing(foreground={"site": 1}, parts={"noise_only": 1}))
+            self._site_audio = [
+                _SiteAudio(anything, gate_target=1, share=member.blending.site),
+                _SiteAudio(quiet, gate_target=0, share=member.blending.site_quiet),
             ]
         self._propagation = Propagation(member.distance, spec.rate_hz, self.mixer.size, device)
         self._front_end = BatchFrontEnd(spec, device)
-        self._teachers = [
-            BatchFrontEnd(each.front_end, device) for each in run.plan.recipe.teachers_of(member)
+        self._teacher_front_ends = [
+            BatchFrontEnd(teacher.front_end, device)
+            for teacher in run.plan.recipe.teachers_of(member)
         ]
-        self._contexts = (
-            Contexts(recordings, run.columns, usable) if member.network.reads_context else None
-        )
+        self._contexts = None
+        if member.network.reads_context:
+            self._contexts = Contexts(recordings, run.columns, usable)
+
+    def make(self, count: int, rng: np.random.Generator) -> Batch:
+        """Plan a batch, and finish it."""
+        return self.finish(self.draw(count, rng), rng)
 
     def draw(self, count: int, rng: np.random.Generator) -> BatchPlan:
-        """The host's part, which other processes may do ahead of time."""
+        """The host's part, which loader workers may do ahead of time."""
         return self.mixer.draw(count, rng)
 
-    def waves(self, draw: BatchPlan, rng: np.random.Generator) -> Tensor:
-        return mix(draw, self._member.mixing, self._propagation, self._device, rng)
+    def waves(self, plan: BatchPlan, rng: np.random.Generator) -> Tensor:
+        """(batch, samples)"""
+        return mix(plan, self._member.mixing, self._propagation, self._device, rng)
 
-    def _blended(
-        self, spectrograms: Tensor, targets: Tensor, draw: BatchPlan, rng: np.random.Generator
-    ) -> None:
-        member, count = self._member, len(spectrograms)
-        rows = np.flatnonzero(rng.random(count) < member.blending.blocks).tolist()
-        others = rng.integers(count, size=len(rows)).tolist()
-        for mixer, target, share in self._sites:
-            chosen = np.flatnonzero(
-                (draw.targets["gate"][:, 0] == target) & (rng.random(count) < share)
-            ).tolist()
-            if chosen:
-                site = torch.from_numpy(mixer.draw(len(chosen), rng).chunks).to(spectrograms)
-                spectrograms[chosen] = blend(
-                    spectrograms[chosen], self._front_end(site), member.front_end
-                )
-        if rows:
-            spectrograms[rows] = blend(spectrograms[rows], spectrograms[others], member.front_end)
-            targets[rows] = torch.maximum(targets[rows], targets[others])
+    def finish(self, plan: BatchPlan, rng: np.random.Generator) -> Batch:
+        """The device's part: from a plan to what the network and its teachers read."""
+        member = self._member
+        waves = self.waves(plan, rng)
 
-    def finish(self, draw: BatchPlan, rng: np.random.Generator) -> Batch:
-        member, waves, seed = self._member, self.waves(draw, rng), rng.integers(2**63)
-        spectrograms, *teacher_inputs = (  # one seed warps them alike
-            warp(
-                each.unresized(waves),
-                (draw.durations // each.spec.hop_size + 1).astype(float),
-                each.spec,
-                member.warping,
-                np.random.default_rng(seed),
-            )
-            for each in (self._front_end, *self._teachers)
-        )
-        targets = torch.tensor(draw.targets[member.role], device=self._device)
-        self._blended(spectrograms, targets, draw, rng)
+        warp_seed = int(rng.integers(2**63))  # shared, so that all get the same warps
+        spectrograms = self._warped(self._front_end, waves, plan, warp_seed)
+        teacher_inputs = [
+            self._warped(front_end, waves, plan, warp_seed)
+            for front_end in self._teacher_front_ends
+        ]
+
+        targets = torch.tensor(plan.targets[member.role], device=self._device)
+        pairs = choose_pairs(len(spectrograms), member.blending.blocks, rng)
+        self._test_mixing(spectrograms, plan, rng)
+        blocks_mixing(spectrograms, targets, pairs, member.front_end)
+
         inputs = [spectrograms]
         if self._contexts:
-            contexts = self._contexts.for_training(
-                draw.foregrounds, member.network.context_dropout, rng
-            )
+            dropout = member.network.context_dropout
+            contexts = self._contexts.for_training(plan.foregrounds, dropout, rng)
             inputs.append(torch.from_numpy(contexts).to(self._device))
         return Batch(inputs, targets, teacher_inputs)
 
-    def make(self, count: int, rng: np.random.Generator) -> Batch:
-        return self.finish(self.draw(count, rng), rng)
+    def _warped(
+        self, front_end: BatchFrontEnd, waves: Tensor, plan: BatchPlan, seed: int
+    ) -> Tensor:
+        """(batch, samples) -> (batch, *front_end.spec.shape)"""
+        spec = front_end.spec
+        frames = (plan.durations // spec.hop_size + 1).astype(float)
+        rng = np.random.default_rng(seed)
+        return warp(front_end.unresized(waves), frames, spec, self._member.warping, rng)
+
+    def _test_mixing(self, spectrograms: Tensor, plan: BatchPlan, rng: np.random.Generator) -> None:
+        """Blend the site's audio into some of the examples, in place."""
+        for site in self._site_audio:
+            is_eligible = plan.targets["gate"][:, 0] == site.gate_target
+            is_chosen = rng.random(len(spectrograms)) < site.share
+            rows = np.flatnonzero(is_eligible & is_chosen).tolist()
+            if rows:
+                chunks = site.mixer.draw(len(rows), rng).chunks
+                of_site = self._front_end(torch.from_numpy(chunks).to(spectrograms))
+                spectrograms[rows] = blend(spectrograms[rows], of_site, self._member.front_end)

@@ -12,6 +12,8 @@ from monitor.common.errors import UsageError
 
 
 class Rank(NamedTuple):
+    """One of the processes that train a network together, or the only one."""
+
     device: torch.device
     number: int = 0
     world_size: int = 1
@@ -19,7 +21,7 @@ class Rank(NamedTuple):
 
     @property
     def has_bfloat16(self) -> bool:
-        """Without instructions for it, mixed precision is emulated and many times slower."""
+        """Whether the device computes in bfloat16. Emulating it is many times slower."""
         if self.device.type == "cuda":
             return bool(torch.cuda.is_bf16_supported(including_emulation=False))
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -35,6 +37,7 @@ class Rank(NamedTuple):
 
 @contextmanager
 def process_group(wanted: str) -> Iterator[Rank]:
+    """Choose the device (`auto`, `cpu` or `cuda`), and under torchrun join the other ranks."""
     if wanted == "cuda" and not torch.cuda.is_available():
         raise UsageError("torch finds no CUDA device; check the driver, or use --device cpu")
     device = torch.device("cpu")

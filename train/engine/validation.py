@@ -16,7 +16,7 @@ from train.augment.blending import Blending
 from train.data.audio_cache import Int16Array, read_circular
 from train.engine.batches import Batches
 from train.models.frontend import BatchFrontEnd
-from train.models.optimiser import activate
+from train.models.losses import activate
 from train.recipe import MemberRecipe
 from train.run import Run
 
@@ -31,7 +31,7 @@ def _scores(member: MemberRecipe, network: nn.Module, inputs: list[Tensor]) -> F
 
 
 def _windows(run: Run, member: MemberRecipe) -> Iterator[tuple[int, Int16Array]]:
-    """Each window of the held-out recordings of listed species, after its recording's index."""
+    """(recording, window) for the windows of the held-out recordings of listed species."""
     audio = run.audio(member)
     spec = member.front_end
     for index in np.flatnonzero(run.held_out(member) & (run.columns >= 0)).tolist():
@@ -43,27 +43,28 @@ def _windows(run: Run, member: MemberRecipe) -> Iterator[tuple[int, Int16Array]]
 
 
 def _species_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
-    """Held-out recordings as they are, each ranked by the mean of its squared scores."""
+    """The mean reciprocal rank of the right species, over the held-out recordings as they are."""
     front_end = BatchFrontEnd(member.front_end, device)
     scores: dict[int, list[Floats]] = {}
-    for batch in batched(_windows(run, member), BATCH_SIZE):  # one shape: cuDNN plans for each
+    for batch in batched(_windows(run, member), BATCH_SIZE):  # cuDNN plans anew for each shape
         indices, windows = zip(*batch, strict=True)
         inputs = [front_end(torch.from_numpy(np.stack(windows)).to(device).float())]
         if member.network.reads_context:
             rows = (run.plan.recordings[index] for index in indices)
             contexts = np.stack([context(row.place, row.when) for row in rows])
             inputs.append(torch.from_numpy(contexts).to(device))
-        for index, own in zip(indices, _scores(member, network, inputs), strict=True):
-            scores.setdefault(index, []).append(own)
+        for index, window_scores in zip(indices, _scores(member, network, inputs), strict=True):
+            scores.setdefault(index, []).append(window_scores)
     columns = np.arange(len(run.plan.labels))
-    ranks = [
-        ranking_precision(pool(np.stack(own), "mean_square"), columns == run.columns[index])
-        for index, own in scores.items()
-    ]
-    return float(np.mean(ranks))
+    reciprocal_ranks = []
+    for index, by_window in scores.items():
+        pooled = pool(np.stack(by_window), "mean_square")
+        reciprocal_ranks.append(ranking_precision(pooled, columns == run.columns[index]))
+    return float(np.mean(reciprocal_ranks))
 
 
 def _mixture_auc(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
+    """The area under the ROC curve, on a fixed set of mixtures of the held-out recordings."""
     unblended = member.model_copy(update={"blending": Blending()})
     batches = Batches(run, unblended, run.held_out(member), device)
     rng = np.random.default_rng(0)
@@ -77,7 +78,7 @@ def _mixture_auc(run: Run, member: MemberRecipe, network: nn.Module, device: tor
 
 
 def validate(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
-    """MRR for a species member; for the others, AUC on held-out mixtures. NaN with too little."""
+    """MRR for a species member, and AUC for the others. NaN if too little is held out."""
     if not (run.held_out(member) & (run.columns >= 0)).any():
         return math.nan
     measure = _species_mrr if member.role == "species" else _mixture_auc

@@ -8,36 +8,49 @@ from monitor.models import frontend
 from monitor.models.frontend import DB_PER_UNIT, PEAK_FLOOR, PEAKS, SILENT_POWER, FrontEnd
 
 
+def _over_peak(power: Tensor) -> Tensor:
+    """(batch, rows, frames), each example divided by its greatest value."""
+    return power / power.amax(dim=(1, 2), keepdim=True).clamp(min=SILENT_POWER)
+
+
 class BatchFrontEnd:
+    """Gives the same spectrograms as `monitor.models.frontend`, to within rounding."""
+
     def __init__(self, spec: FrontEnd, device: torch.device) -> None:
         self.spec = spec
         self._window = torch.from_numpy(frontend.window_function(spec)).to(device)
         self._filterbank = torch.from_numpy(frontend.filterbank(spec)).to(device)
 
     def _bands(self, power: Tensor) -> Tensor:
-        spec, energy = self.spec, self._filterbank @ power
-        peak = energy.amax(dim=(1, 2), keepdim=True).clamp(min=SILENT_POWER)
-        level_db = 10 * (energy / peak).clamp(min=10 ** (-spec.range_db / 10)).log10()
+        """(batch, bins, frames) -> (batch, bands, frames) of levels."""
+        spec = self.spec
+        energy = self._filterbank @ power
+        floor = 10 ** (-spec.range_db / 10)
+        level_db = 10 * _over_peak(energy).clamp(min=floor).log10()
         if spec.reference == "peak":
             return (level_db + spec.range_db / 2) / DB_PER_UNIT
-        heard = energy.amax(dim=1, keepdim=True) > SILENT_POWER
-        background_db = level_db.where(heard, torch.nan).nanmedian(dim=2, keepdim=True).values
+        # Padding is digital silence, and says nothing about the background.
+        has_sound = energy.amax(dim=1, keepdim=True) > SILENT_POWER
+        background_db = level_db.where(has_sound, torch.nan).nanmedian(dim=2, keepdim=True).values
         return (level_db - background_db.nan_to_num(0)).clamp(min=0) / DB_PER_UNIT
 
     def _peaks(self, power: Tensor) -> Tensor:
+        """(batch, 2 * PEAKS, frames): the strongest peaks' frequencies, then their magnitudes."""
         bins = frontend.peak_bins(self.spec)
-        power = power[:, bins]
-        magnitude = (power / power.amax(dim=(1, 2), keepdim=True).clamp(min=SILENT_POWER)).sqrt()
-        below, centre, above = magnitude[:, :-2], magnitude[:, 1:-1], magnitude[:, 2:]
-        is_peak = (
-            (centre > below)
-            & (centre >= above)
-            & (centre > PEAK_FLOOR * magnitude.amax(dim=1, keepdim=True))
-        )
-        shift = (above - below) / (2 * (2 * centre - below - above)).clamp(min=1e-12)
-        height, strongest = ((centre + (above - below) * shift / 4) * is_peak).topk(PEAKS, dim=1)
-        place = (bins.start + 1 + strongest + shift.gather(1, strongest)) / bins.stop
-        return torch.cat([place * (height > 0), height], dim=1)
+        magnitude = _over_peak(power[:, bins]).sqrt()
+        below = magnitude[:, :-2]
+        centre = magnitude[:, 1:-1]
+        above = magnitude[:, 2:]
+        floor = PEAK_FLOOR * magnitude.amax(dim=1, keepdim=True)
+        is_peak = (centre > below) & (centre >= above) & (centre > floor)
+
+        # The top of the parabola through each bin and its two neighbours.
+        offset = (above - below) / (2 * (2 * centre - below - above)).clamp(min=1e-12)
+        top = centre + (above - below) * offset / 4
+
+        height, strongest = top.where(is_peak, 0).topk(PEAKS, dim=1)
+        frequency = (bins.start + 1 + strongest + offset.gather(1, strongest)) / bins.stop
+        return torch.cat([frequency.where(height > 0, 0), height], dim=1)
 
     def unresized(self, waves: Tensor) -> Tensor:
         """(batch, samples) -> (batch, rows, frames)"""
@@ -62,8 +75,8 @@ class BatchFrontEnd:
         spectrograms = self.unresized(waves)
         if not self.spec.resize:
             return spectrograms
-        sizes = zip(spectrograms.shape[1:], self.spec.resize, strict=True)
-        rows, columns = (
-            torch.from_numpy(frontend.lanczos(old, new)).to(spectrograms) for old, new in sizes
-        )
-        return rows @ spectrograms @ columns.T
+        _, rows, frames = spectrograms.shape
+        height, width = self.spec.resize
+        down = torch.from_numpy(frontend.lanczos(rows, height)).to(spectrograms)
+        across = torch.from_numpy(frontend.lanczos(frames, width)).to(spectrograms)
+        return down @ spectrograms @ across.T

@@ -1,4 +1,4 @@
-"""Networks. Each takes pictures (batch, rows, frames) and gives logits (batch, outputs)."""
+"""Networks. Each takes spectrograms (batch, rows, frames) and gives logits (batch, outputs)."""
 
 import math
 from contextlib import nullcontext
@@ -14,8 +14,12 @@ from monitor.models.context import CONTEXT_SIZE
 from monitor.models.frontend import PEAKS, FrontEnd
 from train.models.pooling import SafeAveragePooling
 
-GATE_STEPS = 5
-AUXILIARY_CHANNELS = 768
+GATE_STEPS = 5  # in time, that a CBRNN's recurrent layer reads
+AUXILIARY_CHANNELS = 768  # of the InceptionV3 block that its auxiliary classifier reads
+FAZEKAS_KERNELS = (5, 3, 3, 3)
+FAZEKAS_POOL = (2, 4)  # rows and frames, after each convolution
+CONTEXT_UNITS = 100
+DENSE_UNITS = 512
 
 
 class Network(Config):
@@ -56,6 +60,7 @@ class Network(Config):
 
 
 def _image(spectrograms: Tensor) -> Tensor:
+    """(batch, rows, frames) -> (batch, 1, rows, frames)"""
     return spectrograms[:, None].contiguous(memory_format=torch.channels_last)
 
 
@@ -86,57 +91,60 @@ class Backbone(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.head = nn.Linear(self.body.head_hidden_size, outputs)  # type: ignore[arg-type]
         nn.init.normal_(self.head.weight, std=0.003)
-        nn.init.constant_(self.head.bias, -math.log(outputs))
+        nn.init.constant_(self.head.bias, -math.log(outputs))  # scores start near 1 / outputs
         self._takes_peak = config.pooling == "mean+peak"
-        self._middle: list[Tensor] = []
-        self.auxiliary = (
-            InceptionAux(AUXILIARY_CHANNELS, outputs) if config.auxiliary_weight else None
-        )
-        if self.auxiliary:
+        self._auxiliary_maps: list[Tensor] = []  # a hook leaves them here during `forward`
+        self.auxiliary = None
+        if config.auxiliary_weight:
+            self.auxiliary = InceptionAux(AUXILIARY_CHANNELS, outputs)
             self.body.get_submodule("Mixed_6e").register_forward_hook(
-                lambda _, __, maps: self._middle.append(maps)
+                lambda _module, _inputs, maps: self._auxiliary_maps.append(maps)
             )
 
     def forward(self, spectrograms: Tensor) -> Tensor:
         with SafeAveragePooling() if self.training and spectrograms.is_cuda else nullcontext():
             maps = self.body(_image(spectrograms))
-        over_time = maps.permute(0, 2, 3, 1).mean(dim=1)  # in the order in which it is stored
+        channels_last = maps.permute(0, 2, 3, 1)  # the order in which they lie in memory
+        over_time = channels_last.mean(dim=1)  # (batch, frames, channels)
         pooled = over_time.mean(dim=1)
         if self._takes_peak:
             pooled = (pooled + over_time.amax(dim=1)) / 2
         logits: Tensor = self.head(self.dropout(pooled))
-        middle = self._middle.pop() if self._middle else None
-        return (
-            torch.stack([logits, self.auxiliary(middle)])
-            if self.auxiliary and self.training
-            else logits
-        )
+        auxiliary_maps = self._auxiliary_maps.pop() if self._auxiliary_maps else None
+        if self.auxiliary and self.training:
+            return torch.stack([logits, self.auxiliary(auxiliary_maps)])
+        return logits
+
+
+def _block(channels: int, width: int, pool: tuple[int, int]) -> list[nn.Module]:
+    return [
+        nn.Conv2d(channels, width, 3, padding=1, bias=False),
+        nn.BatchNorm2d(width),
+        nn.MaxPool2d(pool),
+        nn.ReLU(),
+    ]
 
 
 def _branch(channels: int, rows: int, frames: int, width: int) -> nn.Sequential:
-    """Two convolutions that pool (channels, rows, frames) down to (width, 1, 5)."""
-    first = (4 if rows >= 8 else 1, 3)
-    second = (rows // first[0], frames // first[1] // GATE_STEPS)
-    return nn.Sequential(
-        *(
-            layer
-            for inputs, pool in ((channels, first), (width, second))
-            for layer in (
-                nn.Conv2d(inputs, width, 3, padding=1, bias=False),
-                nn.BatchNorm2d(width),
-                nn.MaxPool2d(pool),
-                nn.ReLU(),
-            )
-        )
-    )
+    """Two convolutions that pool (channels, rows, frames) down to (width, 1, GATE_STEPS)."""
+    row_pool = 4 if rows >= 8 else 1
+    frame_pool = 3
+    first = _block(channels, width, (row_pool, frame_pool))
+    second = _block(width, width, (rows // row_pool, frames // frame_pool // GATE_STEPS))
+    return nn.Sequential(*first, *second)
 
 
 class CBRNN(nn.Module):
-    """A branch for each kind of feature, multiplied; a bidirectional GRU; dense; maxout."""
+    """Adavanne's convolutional bidirectional recurrent network.
+
+    Bands and peaks each have a branch of convolutions. The product of the two goes through a GRU,
+    a dense layer and a maxout layer.
+    """
 
     def __init__(self, config: Network, spec: FrontEnd, outputs: int) -> None:
         super().__init__()
-        width, frames = config.filters, spec.shape[1]
+        width = config.filters
+        frames = spec.shape[1]
         self._bands = spec.bands if "bands" in spec.features else 0
         self.convolutions = _branch(1, spec.bands, frames, width) if self._bands else None
         self.peak_convolutions = (
@@ -152,49 +160,55 @@ class CBRNN(nn.Module):
         if self.convolutions:
             branches.append(self.convolutions(_image(spectrograms[:, : self._bands])))
         if self.peak_convolutions:
-            branches.append(
-                self.peak_convolutions(
-                    torch.stack(torch.split(spectrograms[:, self._bands :], PEAKS, dim=1), dim=1)
-                )
-            )
-        maps = branches[0] * branches[1] if branches[1:] else branches[0]
-        states, _ = self.recurrent(self.dropout(maps[:, :, 0].transpose(1, 2)))
-        pieces: Tensor = self.head(self.dense(self.dropout(states)).amax(dim=1))
-        return torch.maximum(*pieces.chunk(2, dim=1))
+            frequencies_and_magnitudes = torch.split(spectrograms[:, self._bands :], PEAKS, dim=1)
+            branches.append(self.peak_convolutions(torch.stack(frequencies_and_magnitudes, dim=1)))
+        maps = branches[0] * branches[1] if len(branches) == 2 else branches[0]
+        sequence = maps[:, :, 0].transpose(1, 2)  # (batch, steps, width)
+        states, _ = self.recurrent(self.dropout(sequence))
+        pooled = self.dense(self.dropout(states)).amax(dim=1)
+        first, second = self.head(pooled).chunk(2, dim=1)
+        return torch.maximum(first, second)
 
 
 class Fazekas(nn.Module):
-    """Four ELU convolutions, joined with 100 units on place and time in one dense layer."""
+    """Fazekas's network: four convolutions, then a dense layer that may also read the context."""
 
     def __init__(self, config: Network, spec: FrontEnd, outputs: int) -> None:
         super().__init__()
         rows, frames = spec.shape
-        widths = [1, *(config.filters * factor for factor in (1, 2, 4, 4))]
+        row_pool, frame_pool = FAZEKAS_POOL
+        widths = [config.filters * factor for factor in (1, 2, 4, 4)]
+        channels = 1
         layers: list[nn.Module] = [nn.Dropout(0.2)]
-        for depth, (kernel, pool) in enumerate(((5, 4), (3, 4), (3, 4), (3, 4))):
-            convolution = nn.Conv2d(widths[depth], widths[depth + 1], kernel, padding=kernel // 2)
-            layers += [
-                convolution,
-                nn.MaxPool2d((2, pool)),
-                nn.ELU(),
-            ]  # ELU keeps order, so pooling may go first
+        for width, kernel in zip(widths, FAZEKAS_KERNELS, strict=True):
+            convolution = nn.Conv2d(channels, width, kernel, padding=kernel // 2)
+            # ELU is monotonic, so pooling before it gives the same result with less work.
+            layers += [convolution, nn.MaxPool2d(FAZEKAS_POOL), nn.ELU()]
+            channels = width
+            rows //= row_pool
+            frames //= frame_pool
         self.convolutions = nn.Sequential(*layers, nn.Flatten(), nn.Dropout(config.dropout))
-        self.context = (
-            nn.Sequential(nn.Linear(CONTEXT_SIZE, 100), nn.ELU()) if config.reads_context else None
+        features = channels * rows * frames
+        self.context = None
+        if config.reads_context:
+            self.context = nn.Sequential(nn.Linear(CONTEXT_SIZE, CONTEXT_UNITS), nn.ELU())
+            features += CONTEXT_UNITS
+        self.dense = nn.Sequential(
+            nn.Linear(features, DENSE_UNITS), nn.ELU(), nn.Dropout(config.dropout)
         )
-        joined = widths[-1] * (rows // 16) * (frames // 256) + 100 * config.reads_context
-        self.dense = nn.Sequential(nn.Linear(joined, 512), nn.ELU(), nn.Dropout(config.dropout))
-        self.head = nn.Linear(512, outputs)
+        self.head = nn.Linear(DENSE_UNITS, outputs)
 
     def forward(self, spectrograms: Tensor, contexts: Tensor | None = None) -> Tensor:
-        joined = self.convolutions(_image(spectrograms))
+        features = self.convolutions(_image(spectrograms))
         if self.context:
-            joined = torch.cat([joined, self.context(contexts)], dim=1)
-        logits: Tensor = self.head(self.dense(joined))
+            features = torch.cat([features, self.context(contexts)], dim=1)
+        logits: Tensor = self.head(self.dense(features))
         return logits
 
 
 def build_network(config: Network, spec: FrontEnd, outputs: int) -> nn.Module:
     if config.kind == "backbone":
         return Backbone(config, outputs)
-    return (CBRNN if config.kind == "cbrnn" else Fazekas)(config, spec, outputs)
+    if config.kind == "cbrnn":
+        return CBRNN(config, spec, outputs)
+    return Fazekas(config, spec, outputs)

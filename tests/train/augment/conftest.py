@@ -8,7 +8,7 @@ from monitor.models.labels import Label
 from tests.support import write
 from tests.support.training import CPU
 from tests.train.signals import RATE_HZ, TIME_S, calls
-from train.data.dataset import Recording
+from train.data.recording import Recording
 from train.engine.batches import Batches
 from train.recipe import MemberRecipe, Recipe
 from train.run import Plan, Run
@@ -60,7 +60,7 @@ def mixed(batches):
             batches(mixing={"levelling": "file", **mixing}, distance=distance or {}),
             np.random.default_rng(0),
         )
-        draw = own.draw(12, rng)
-        return own.waves(draw, rng).numpy(), draw
+        plan = own.draw(12, rng)
+        return own.waves(plan, rng).numpy(), plan
 
     return make

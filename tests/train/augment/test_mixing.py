@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.train.signals import RATE_HZ, level
-from train.models.optimiser import UNKNOWN
+from train.models.losses import UNKNOWN
 
 
 def test_chunks_start_anywhere_and_wrap_round(mixed):
@@ -20,10 +20,10 @@ def test_time_interval_dropout_skips_ahead(mixed):
 
 
 def test_a_cyclic_shift_only_rotates(mixed):
-    (plain, _), (shifted, draw) = mixed(), mixed(shift_probability=1)
-    assert draw.shifts.all()
+    (plain, _), (shifted, plan) = mixed(), mixed(shift_probability=1)
+    assert plan.shifts.all()
     np.testing.assert_array_equal(
-        shifted, [np.roll(wave, -by) for wave, by in zip(plain, draw.shifts, strict=True)]
+        shifted, [np.roll(wave, -by) for wave, by in zip(plain, plan.shifts, strict=True)]
     )
 
 
@@ -45,13 +45,13 @@ def test_the_sets_hold_birds_only_and_noise_only(mixed):
     whole = level(mixed()[0], 3000).mean()
     assert level(mixed(parts={"birds_only": 1})[0], 3000).min() > 1.8 * whole
     for part in ("noise_only", "atmos_only"):
-        waves, draw = mixed(parts={part: 1})
+        waves, plan = mixed(parts={part: 1})
         assert level(waves, 3000).max() < 0.02 * whole
-        assert not draw.targets["species"].any()
+        assert not plan.targets["species"].any()
 
 
 def test_overlays_come_from_their_pool_at_their_level_and_are_labelled(mixed):
-    waves, draw = mixed(
+    waves, plan = mixed(
         overlays=[
             {"pool": "neighbour", "level_db": (-20, -20)},
             {"pool": "speech", "level_db": (-6, -6)},
@@ -59,8 +59,8 @@ def test_overlays_come_from_their_pool_at_their_level_and_are_labelled(mixed):
     )
     ratios = [level(waves, hz) / level(waves, 3000) for hz in (5000, 1000, 7000)]
     np.testing.assert_allclose(ratios, np.repeat([[0.1], [0.5], [0]], 12, axis=1), atol=0.01)
-    assert all(draw.targets[role].all() for role in ("species", "gate", "speech"))
-    waves, draw = mixed(
+    assert all(plan.targets[role].all() for role in ("species", "gate", "speech"))
+    waves, plan = mixed(
         overlays=[
             {"pool": "same", "count": 2, "level_db": (0, 0)},
             {"pool": "speech", "level_db": (0, 0)},
@@ -68,7 +68,7 @@ def test_overlays_come_from_their_pool_at_their_level_and_are_labelled(mixed):
         label_overlays=False,
     )
     assert np.median(level(waves, 3000) / level(waves, 1000)) == pytest.approx(3**0.5, rel=0.15)
-    assert not draw.targets["speech"].any()
+    assert not plan.targets["speech"].any()
 
 
 def test_a_background_species_is_unknown_unless_it_is_also_mixed_in(mixed):
@@ -82,10 +82,10 @@ def test_a_background_species_is_unknown_unless_it_is_also_mixed_in(mixed):
 
 
 def test_a_stranger_is_a_bird_at_another_pitch_and_of_no_species(mixed):
-    waves, draw = mixed(foreground={"stranger": 1}, speeds={"stranger": (1.4,)})
+    waves, plan = mixed(foreground={"stranger": 1}, speeds={"stranger": (1.4,)})
     moved, unmoved = (sum(level(waves, hz) for hz in own) for own in ((4200, 9800), (3000, 5000)))
     assert moved.sum() > 20 * unmoved.sum()
-    assert draw.targets["gate"].all() and not draw.targets["species"].any()
+    assert plan.targets["gate"].all() and not plan.targets["species"].any()
     with pytest.raises(ValueError, match="other than 1"):
         mixed(foreground={"stranger": 1}, speeds={"noise": (2,)})
 

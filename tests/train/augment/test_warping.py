@@ -8,7 +8,8 @@ from PIL import Image
 from monitor.models.frontend import FrontEnd, filterbank, lanczos
 from tests.support.training import CPU
 from tests.train.signals import RATE_HZ
-from train.augment.warping import FILTERS, Warping, _resampler, warp
+from train.augment.interpolation import FILTERS, resampling_matrices
+from train.augment.warping import Warping, warp
 
 
 def warped(image, **options):
@@ -75,9 +76,9 @@ def test_each_interpolation_filter_is_pillows(name, new):
     row = np.random.default_rng(0).random((1, 52), np.float32)
     expected = np.array(Image.fromarray(row).resize((new, 1), Image.Resampling[name.upper()]))[0]
     ours = (
-        _resampler(np.linspace(0, 52, new + 1)[None], 52, np.array([FILTERS.index(name)]), CPU)[
-            0
-        ].numpy()
+        resampling_matrices(
+            np.linspace(0, 52, new + 1)[None], 52, np.array([FILTERS.index(name)]), CPU
+        )[0].numpy()
         @ row[0]
     )
     assert (

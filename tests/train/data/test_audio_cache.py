@@ -6,11 +6,12 @@ import pytest
 from monitor.models.frontend import FrontEnd
 from tests.support import write
 from tests.train.signals import RATE_HZ, TIME_S, calls, level
-from train.data.audio_cache import AudioCache, through_mp3
-from train.data.dataset import Recording
+from train.data.audio_cache import AudioCache
+from train.data.mp3 import through_mp3
+from train.data.recording import Recording
 
 
-def test_both_prepared_sets(tmp_path):
+def test_audio_is_cached_resampled_filtered_and_normalised(tmp_path):
     stereo = np.stack([0.1 * np.sin(2 * np.pi * hz * TIME_S) for hz in (500, 6000)], axis=1)
     rows = [Recording(write(tmp_path / "a.wav", stereo, RATE_HZ), "bird")]
     whole = AudioCache(rows, FrontEnd(rate_hz=44_100), keep_channels=True).original(0)

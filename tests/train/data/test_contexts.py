@@ -8,7 +8,7 @@ import pytest
 from monitor.common.place import Place
 from monitor.models.context import context, part_of_day
 from train.data.contexts import Contexts
-from train.data.dataset import Recording
+from train.data.recording import Recording
 
 
 def test_the_six_parts_of_the_day_follow_the_sun():

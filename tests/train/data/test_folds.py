@@ -6,8 +6,9 @@ import pytest
 from monitor.models.labels import Label
 from tests.support import shared
 from tests.support.training import SPECIES, recordings_of, write_table
-from train.data.dataset import choose_labels, read_recordings
-from train.data.folds import assign_folds, background_columns
+from train.data.dataset import read_recordings
+from train.data.folds import assign_folds
+from train.data.species import background_columns, choose_labels
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import torch
 
 from monitor.common.errors import SongpostError
 from tests.support.training import CPU, TINY
-from train.cli.train import make_plan
+from train.cli.plan import make_plan
 from train.engine.loop import Trainer
 from train.engine.ranks import Rank
 from train.recipe import Recipe, load_recipe

@@ -3,7 +3,9 @@
 import pytest
 import torch
 
-from train.models.optimiser import UNKNOWN, Optimiser, learning_rate, loss
+from train.models.losses import UNKNOWN, loss
+from train.models.optimiser import learning_rate
+from train.models.optimiser_options import Optimiser
 
 
 def test_the_rate_steps_down_on_a_plateau_and_early_stopping_ends_a_run():
