@@ -8,7 +8,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python
 VENV := .venv/python$(PYTHON_VERSION)
 NVIDIA_SMI := $(shell command -v nvidia-smi)
 
-.PHONY: demo test lint gpu schemas
+.PHONY: demo test lint gpu schemas reference
 
 demo: .venv/core
 	$(BIN)/songpost demo
@@ -21,13 +21,16 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(if $(wildcard .importlinter),$(BIN)/lint-imports)
+	$(BIN)/lint-imports
 
 gpu: .venv/dev $(if $(NVIDIA_SMI),.venv/cuda)
 	$(BIN)/python -m benchmarks.gpu $(GPU_FLAGS)
 
 schemas: .venv/core
 	$(BIN)/python -m monitor.messages docs/schemas
+
+reference: .venv/dev
+	$(BIN)/python -m docs.generate
 
 # Outside the clone, where pyenv does not insist on the version in .python-version.
 $(OWN_UV):

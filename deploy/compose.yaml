@@ -1,4 +1,4 @@
-# A station and its broker. docs/station.md says how to make the two files in secrets/.
+# A station and its broker. docs/how-to/deploy.md says how to make the two files in secrets/.
 services:
   mosquitto:
     image: eclipse-mosquitto:2

@@ -1,12 +1,13 @@
 """The guide to training for a region, run as it is written."""
 
+import json
 import re
 import shlex
 
 import numpy as np
 
 from tests.support import ROOT, songpost, synthetic_song, until, write
-from tests.support.training import SPECIES
+from tests.support.training import SPECIES, TINY
 
 
 def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard):
@@ -15,10 +16,8 @@ def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard)
     write(tmp_path / "annotated/dawn.wav", synthetic_song())
     (tmp_path / "annotated/dawn.txt").write_text(f"0\t5\t{SPECIES[0]}\n")
     write(tmp_path / "noise/rain.wav", np.random.default_rng(0).normal(0, 0.1, 240_000))
-    (tmp_path / "small.yaml").write_text(
-        "base: starter\nevery_member: {network: {pretrained: false}, optimiser: {batch_size: 2}}"
-    )
-    rehearsal = {
+    (tmp_path / "small.yaml").write_text(json.dumps({"base": "gate", "members": TINY["members"]}))
+    short_cuts = {
         "fetch": ["--pause-s", "0"],
         "train": ["--max-steps", "1"],
         "run": [
@@ -42,8 +41,8 @@ def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard)
                 "small.yaml" if word == "starter" and words[0] == "train" else word
                 for word in words
             ),
-            *rehearsal.get(words[0], []),
+            *short_cuts.get(words[0], []),
             cwd=tmp_path,
-            env=xeno_canto.env,
+            **({"env": xeno_canto.env} if words[0] == "fetch" else {}),
         )
     assert until(lambda: heard.on("/detections"))[0]["model"] == "kenya-1"

@@ -1,12 +1,13 @@
 """What pyproject.toml installs, and the Python that the project's files name."""
 
+import re
 import tomllib
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tests.support import ROOT
+from tests.support import ROOT, songpost
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PYTHON = (ROOT / ".python-version").read_text().strip()
@@ -32,6 +33,12 @@ def test_with_every_extra_a_platform_gets_one_onnx_runtime(system, machine, whee
     }
     assert {name for name in names if name.startswith("onnxruntime")} == {wheel}
     assert ("cupy-cuda13x" in names) == (wheel == "onnxruntime-gpu")
+
+
+def test_the_version_is_the_projects_and_heads_the_changelog():
+    assert songpost("--version", own_process=True).stdout == f"songpost {PROJECT['version']}\n"
+    headings = re.findall(r"(?m)^## (\S+)", (ROOT / "CHANGELOG.md").read_text())
+    assert headings[0] == PROJECT["version"]
 
 
 def test_every_file_names_the_same_python():

@@ -1,6 +1,5 @@
-"""Import rules, packaging, and the files in deploy/ and docs/."""
+"""The wheel, and the files in deploy/ and docs/."""
 
-import ast
 import json
 import re
 import subprocess
@@ -8,25 +7,11 @@ import sys
 import sysconfig
 import zipfile
 
-import pytest
 import yaml
 
 from monitor.messages import json_schemas
 from monitor.settings import Settings, load_settings
 from tests.support import ROOT, program, song, write
-
-FORBIDDEN = {"monitor": {"torch", "torchvision", "timm", "train", "export"}, "train": {"export"}}
-
-
-@pytest.mark.parametrize("package", FORBIDDEN)
-def test_imports_run_from_export_to_train_to_monitor(package):
-    for path in (ROOT / package).rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text())))
-        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        modules += [
-            alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
-        ]
-        assert not {module.split(".")[0] for module in modules} & FORBIDDEN[package], path
 
 
 def test_a_wheel_replays_outside_the_checkout_without_torch_or_telemetry(tmp_path):
@@ -103,7 +88,18 @@ def test_the_published_schemas_are_current():
     } == json_schemas(), "run `make schemas`"
 
 
+def anchors(path):
+    """Those that GitHub gives a page's headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", path.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_in_the_docs_lead_somewhere():
-    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text()):
-            assert (path.parent / target).exists(), f"{path.name}: {target}"
+    for path in (*ROOT.glob("*.md"), ROOT / "benchmarks/README.md", *ROOT.glob("docs/**/*.md")):
+        for link in re.findall(r"\]\((?!http)([^)]+)", path.read_text()):
+            file, _, anchor = link.partition("#")
+            target = path.parent / file if file else path
+            assert target.exists(), f"{path}: {link}"
+            if anchor and target.suffix == ".md":
+                assert anchor in anchors(target), f"{path}: {link}"

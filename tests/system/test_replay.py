@@ -18,7 +18,6 @@ from tests.support import (
     free_port,
     program,
     replay,
-    song,
     songpost,
     until,
     write,
@@ -223,10 +222,11 @@ def test_an_interrupted_run_resumes_without_duplicates(tmp_path, toy, running, h
     assert not list(tmp_path.glob("*.resume"))
 
 
-def test_mosquitto_sub_receives_exactly_the_reports_with_detections(tmp_path, broker, running):
+def test_mosquitto_sub_receives_exactly_the_reports_with_detections(tmp_path, toy, broker, running):
     path = write(
         tmp_path / "a.wav",
-        np.concatenate([song(), np.zeros(240_000), song("Tringa nebularia")] * 3),
+        hum(*[0.8, 0.05, 0.6] * 3),
+        8000,
     )
     subscriber = running(
         Process(
@@ -250,7 +250,7 @@ def test_mosquitto_sub_receives_exactly_the_reports_with_detections(tmp_path, br
     until(lambda: " as sub " in broker.output)
     printed = [
         report
-        for report in replay(path, "--mqtt", broker.url, "--station", "garden")
+        for report in replay(path, "--model", toy, "--mqtt", broker.url, "--station", "garden")
         if report["detections"]
     ]
     until(lambda: len(subscriber.output.splitlines()) >= len(printed))

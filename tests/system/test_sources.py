@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +45,11 @@ def test_a_recording_played_into_a_microphone_is_named_on_mqtt(tmp_path, pulse, 
     until(lambda: heard.texts("/status") == ["online", "offline"])
     assert set(species(heard, "songpost/garden/mic")) == {"Cisticola juncidis"}
     assert "Zitting Cisticola" in daemon.output
-    assert "CPUExecutionProvider" in daemon.output or "CUDAExecutionProvider" in daemon.output
+    # ONNX Runtime's GPU wheel lists CUDA as available on any machine.
+    has_cuda = shutil.which("nvidia-smi") and find_spec("cupy")
+    provider = "CUDAExecutionProvider" if has_cuda else "CPUExecutionProvider"
+    assert {health["provider"] for health in heard.on("/health")} == {provider}
+    assert ("on the CPU" in daemon.output) == (not has_cuda)
     assert stored(tmp_path / "data") == heard.on("/detections")
 
 

@@ -1,103 +1,117 @@
 """The whole way from a recipe to a report."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from monitor.models.bundle import Bundle
-from tests.support import isolated, replay, song, songpost, until, write
-from tests.support.training import CPU, SPECIES, train
-from train.cli.plan import make_plan
-from train.engine.loop import Trainer
-from train.engine.ranks import Rank
-from train.recipe import SHIPPED, load_recipe
+from monitor.audio.synthetic import RATE_HZ, verse
+from monitor.models.bundle import STARTER, Bundle
+from tests.support import isolated, replay, songpost, synthetic_song, until, write
+from tests.support.training import SONGLESS_VERSE, SPECIES, train
+from train.recipe import SHIPPED
 from train.run import Run
 
+# One network of each kind, in several runs, with two gates of the same name.
+EXPORTED = {
+    "lasseck-m2": ["m2"],
+    "fazekas": ["fazekas-256"],
+    "starter": ["gate", "speech", "small-a"],
+    "gate": ["gate"],
+}
 
-def test_every_shipped_recipe_trains_and_all_export_into_one_bundle_that_replays(data, tmp_path):
+
+def train_one_step(data, recipe, folder, members=()):
+    changes = {"network": {"pretrained": False}, "optimiser": {"batch_size": 3}}
+    path = folder / f"{recipe}.yaml"
+    path.write_text(json.dumps({"base": recipe, "every_member": changes}))
+    train(data, path, folder / recipe, "--max-steps", 1, *(f"--member={name}" for name in members))
+    return Run(folder / recipe)
+
+
+@pytest.mark.parametrize("recipe", sorted(path.stem for path in SHIPPED.glob("*.yaml")))
+def test_every_member_of_a_shipped_recipe_takes_a_step(data, tmp_path, recipe):
+    run = train_one_step(data, recipe, tmp_path)
+    for member in run.plan.recipe.members:
+        (line,) = run.load(member)["history"]
+        assert (line["step"], line["loss"] > 0) == (1, True)
+    shutil.rmtree(run.folder)  # an InceptionV3's checkpoint takes a quarter of a gigabyte
+
+
+def test_runs_export_into_one_bundle_that_replays(data, tmp_path):
     runs = []
-    for name in sorted(
-        path.stem for path in SHIPPED.glob("*.yaml") if path.stem != "gate"
-    ):  # the starter holds it
-        changes = {"network": {"pretrained": False}, "optimiser": {"batch_size": 3}}
-        (tmp_path / f"{name}.yaml").write_text(json.dumps({"base": name, "every_member": changes}))
-        runs.append(
-            Run.start(
-                tmp_path / name,
-                make_plan(
-                    load_recipe(str(tmp_path / f"{name}.yaml")),
-                    [data / "birds.csv"],
-                    data / "noise.csv",
-                ),
-            )
-        )
-        for member in runs[-1].plan.recipe.members:
-            Trainer(runs[-1], member, Rank(CPU)).train(1)
-    done = songpost(
-        "export", *(run.folder for run in runs), "--out", tmp_path / "all", "--fit-intervals", 2
-    )
-    assert done.stderr.count("ONNX is within") == 14
-    audio = write(tmp_path / "20270501T043000Z.wav", np.stack([song(), song(SPECIES[1])], axis=1))
-    (report,) = replay(
-        audio,
-        "--model",
-        tmp_path / "all",
-        "--exhaustive",
-        "--min-confidence",
-        0,
-        "--latitude",
-        48,
-        "--longitude",
-        5,
-    )
-    assert report["members"][0] == "small-a"
-    assert set(report["members"]) == {
-        "small-a",
-        "small-b",
-        "fazekas-256",
-        "fazekas-512",
-        "inception-a",
-        "inception-b",
-        "m1",
-        "m2",
-        "m3",
-    }
+    for recipe, members in EXPORTED.items():
+        drafts = ["small-draft"] if recipe == "starter" else []
+        runs.append(train_one_step(data, recipe, tmp_path, [*drafts, *members]).folder)
+    done = songpost("export", *runs, "--out", tmp_path / "all", "--fit-intervals", 2)
+    assert done.stderr.count("ONNX is within") == 6
+    stereo = np.stack([synthetic_song(species) for species in SPECIES[:2]], axis=1)
+    audio = write(tmp_path / "20270501T043000Z.wav", stereo)
+    flags = ["--exhaustive", "--min-confidence=0", "--latitude=48", "--longitude=5"]
+    (report,) = replay(audio, "--model", tmp_path / "all", *flags)
+    assert report["members"] == ["small-a", "fazekas-256", "m2"]  # the cheapest first
     assert len(report["detections"]) == 3
-    assert len(Bundle.load(tmp_path / "all").manifest.gates) == 4
+    assert [gate.name for gate in Bundle.load(tmp_path / "all").manifest.gates] == [
+        "gate",
+        "gate-2",
+    ]
+
+
+def rain(seed):
+    """Five seconds of drips over a breeze, unlike any sound in the training data."""
+    rng = np.random.default_rng(seed)
+    size = 5 * RATE_HZ
+    drips = np.where(rng.random(size) < 4 / RATE_HZ, rng.uniform(0.3, 1, size), 0)
+    splash = 0.3 * rng.normal(size=48) * np.hanning(48)
+    return np.convolve(drips, splash, "same").astype(np.float32) + verse(SONGLESS_VERSE)[:, 0]
 
 
 def test_a_gate_adapts_to_a_site_and_joins_the_starter(data, tmp_path):
-    write(tmp_path / "site/a.wav", song())
-    train(
-        data,
-        "gate",
-        tmp_path / "run",
-        "--site",
-        tmp_path / "site",
-        "--member",
-        "gate",
-        "--max-steps",
-        2,
-    )
-    songpost("export", tmp_path / "run", "--out", tmp_path / "adapted")
-    (report,) = replay(tmp_path / "site", "--model", tmp_path / "adapted")
-    assert (report["model"], report["detections"][0]["scientific_name"]) == ("adapted", SPECIES[0])
-    assert (
-        "not a bundle's"
-        in songpost("export", tmp_path / "run", "--out", tmp_path / "site", status=2).stderr
-    )
+    for seed in range(4):
+        write(tmp_path / f"site/{seed}.wav", rain(seed), RATE_HZ)
+    smaller = {
+        "front_end": {"bands": 24, "hop_size": 1024},
+        "network": {"filters": 8},
+        "optimiser": {"steps": 80, "batch_size": 16, "learning_rate": 0.02},
+    }
+    recipe = tmp_path / "small.yaml"
+    recipe.write_text(json.dumps({"base": "gate", "every_member": smaller}))
+    birds = [rain(20 + at) + synthetic_song(name, 9, RATE_HZ) for at, name in enumerate(SPECIES)]
+    later = write(tmp_path / "later.wav", np.concatenate([rain(10), rain(11), *birds]), RATE_HZ)
+    heard = {}
+    for name, more in (("plain", []), ("adapted", ["--site", tmp_path / "site"])):
+        train(data, recipe, tmp_path / f"{name}-run", "--member", "gate", *more)
+        songpost("export", tmp_path / f"{name}-run", "--out", tmp_path / name, "--fit-intervals", 2)
+        reports = replay(later, "--model", tmp_path / name)
+        heard[name] = [report["presence"] > 0.5 for report in reports]
+    assert heard == {"plain": [True] * 5, "adapted": [False, False, True, True, True]}
+
+    adapted = Bundle.load(tmp_path / "adapted").manifest
+    starter = Bundle.load(STARTER).manifest
+    assert (reports[-1]["model"], adapted.labels) == ("adapted", starter.labels)
+    assert reports[-1]["members"][0] == starter.members[0].name
+    refused = songpost("export", tmp_path / "adapted-run", "--out", tmp_path / "site", status=2)
+    assert "not a bundle's" in refused.stderr
 
 
-def test_two_ranks_train_one_network(data, tmp_path):
-    isolated(
-        f"torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --no-python songpost train {data}/tiny.yaml --data {data}/birds.csv --out {tmp_path} --max-steps 25 --device cpu"
+def test_two_ranks_train_one_network_on_halves_of_a_batch(data, tmp_path):
+    script = Path(__file__).with_name("each_rank.py")
+    done = isolated(
+        f"torchrun --nproc-per-node 2 --master-addr 127.0.0.1 {script} {tmp_path} train "
+        f"{data}/tiny.yaml --data {data}/birds.csv --out {tmp_path}/run --max-steps 25 --device cpu"
     )
-    run = Run(tmp_path)
-    assert [
-        (line["step"], "score" in line) for line in run.load(run.plan.recipe.members[0])["history"]
-    ] == [(20, True), (25, False)]
+    assert "nanobind" not in done.stderr  # which lists leaks if a command ends untidily
+    first, second = (torch.load(tmp_path / f"rank-{rank}.pt") for rank in range(2))
+    assert len(first["spectrograms"]) == len(second["spectrograms"]) == 6
+    assert not torch.equal(first["spectrograms"], second["spectrograms"])
+    torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
+    run = Run(tmp_path / "run")
+    history = run.load(run.plan.recipe.members[0])["history"]
+    assert [(line["step"], "score" in line) for line in history] == [(20, True), (25, False)]
+    assert history[1]["loss"] < history[0]["loss"]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -107,7 +121,7 @@ def test_cuda_from_training_to_mqtt_agrees_with_the_cpu(data, tmp_path, broker, 
         in train(data, "starter", tmp_path / "run", "--max-steps", 30, "--device", "cuda").stderr
     )
     songpost("export", tmp_path / "run", "--out", tmp_path / "bundle")
-    audio = write(tmp_path / "a.wav", np.concatenate([song(name) for name in SPECIES]))
+    audio = write(tmp_path / "a.wav", np.concatenate([synthetic_song(name) for name in SPECIES]))
     for model in ("starter", tmp_path / "bundle"):
         arguments = (audio, "--model", model, "--exhaustive", "--min-confidence", 0)
         on_gpu, on_cpu = (

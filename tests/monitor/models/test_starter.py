@@ -4,9 +4,12 @@ import json
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 
 from monitor.audio.decode import Block, read_audio
 from monitor.audio.samples import padded, resample
@@ -16,7 +19,7 @@ from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings
 from monitor.station.speech import SpeechCheck
-from tests.support import corpus_rows, program, shared, song, songpost, write
+from tests.support import corpus_rows, program, shared, song, songpost, synthetic_song, write
 from tests.toys import analyse
 
 SPECIES = ("Cisticola juncidis", "Streptopelia decaocto", "Tringa nebularia")
@@ -33,14 +36,21 @@ def test_it_is_calibrated_quantised_and_under_60_mb():
     assert sum(path.stat().st_size for path in STARTER.iterdir()) < 60e6
 
 
-def test_it_ranks_the_right_species_first():
+def test_it_is_as_accurate_as_its_model_card_says():
+    """Each limit is within about 0.02 of the card, which leaves room for other processors."""
     result = json.loads(songpost("evaluate", shared("corpus/species/test.csv"), "--json").stdout)
-    assert result["mrr"] >= 0.80
-    assert result["shortcuts"]["kept"] >= 0.95
+    assert result["mrr"] >= 0.865
+    assert result["precision"] >= 0.88
+    assert result["recall"] >= 0.66
+    assert result["calibration_error"] <= 0.045
+    assert result["unlisted_birds_named"] <= 0.07
+    assert result["shortcuts"]["kept"] >= 0.99
+    assert result["shortcuts"]["added"] <= 0.01
+    assert result["shortcuts"]["mrr_lost"] <= 0.01
 
 
 def test_reports_do_not_depend_on_block_size_batch_size_or_workers(monkeypatch):
-    wave = read_audio(shared("corpus/soundscapes/sapsucker/SSW50.opus")).samples[: 48_000 * 43]
+    wave = np.concatenate([synthetic_song(species) for species in SPECIES * 2])[: 48_000 * 28]
     settings = Settings(min_confidence=0, exhaustive=True, workers=1)
     expected = analyse(wave, 48_000, settings)
     for block_size, batch_size, workers in ((997, 1, 3), (65_536, 3, 2)):
@@ -79,16 +89,42 @@ def test_speech_is_heard_even_in_a_lead_in():
         assert check.hears_speech(second, (3 * 48_000, 10 * 48_000)) == expected
 
 
+def test_no_pair_of_int8_products_can_overflow_16_bits():
+    """Without VNNI, an x86 processor adds two products of a byte and a weight in 16 bits."""
+    for member in Bundle.load(STARTER).manifest.members:
+        graph = onnx.load(STARTER / member.file).graph
+        tensors = [numpy_helper.to_array(tensor) for tensor in graph.initializer]
+        weights = [tensor for tensor in tensors if tensor.dtype == np.int8 and tensor.ndim > 1]
+        assert sum(tensor.size for tensor in weights) > 0.9 * sum(tensor.size for tensor in tensors)
+        assert 2 * 255 * max(np.abs(tensor.astype(int)).max() for tensor in weights) < 2**15
+
+
+def write_worst_case(path):
+    """A graph that sums 64 products of a byte and 127."""
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["bytes", "weights", "", "zero"], ["sums"])],
+        "worst",
+        [helper.make_tensor_value_info("bytes", TensorProto.UINT8, [1, 64])],
+        [helper.make_tensor_value_info("sums", TensorProto.INT32, [1, 16])],
+        [
+            numpy_helper.from_array(np.full((64, 16), 127, np.int8), "weights"),
+            numpy_helper.from_array(np.int8(0), "zero"),
+        ],
+    )
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
+    )
+    return path
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="VNNI is an x86 matter")
-def test_int8_gives_the_same_scores_without_vnni(tmp_path):
-    script = (
-        "import monitor, numpy as np; from monitor.models.bundle import *; from monitor.models.model import Model\n"
-        "model = Model(Bundle.load(STARTER), 'cpu'); member = model.manifest.members[0]\n"
-        "print(model.scores(member, [3 * np.random.default_rng(0).random((1, *member.front_end.shape), np.float32)]).tolist())"
-    )
-    # Valgrind's processor has AVX2 and no VNNI, whatever the real one has.
-    native, emulated = (
-        json.loads(subprocess.check_output([*prefix, sys.executable, "-c", script]))
-        for prefix in ([], [program("valgrind"), "-q", "--tool=none"])
-    )
-    np.testing.assert_allclose(emulated, native, atol=1e-3)
+def test_int8_gives_exact_scores_on_a_processor_that_saturates(tmp_path):
+    member = Bundle.load(STARTER).manifest.members[0]
+    script = Path(__file__).with_name("int8_scores.py")
+    command = [sys.executable, script, STARTER / member.file, write_worst_case(tmp_path / "a.onnx")]
+    (fast, exact), (saturated, true) = json.loads(subprocess.check_output(command))
+    if saturated == true:  # this processor has VNNI, and Valgrind's has not
+        emulated = subprocess.check_output([program("valgrind"), "-q", "--tool=none", *command])
+        (fast, exact), (saturated, true) = json.loads(emulated)
+    assert saturated[0] < true[0] == 64 * 255 * 127
+    np.testing.assert_allclose(fast, exact, atol=1e-3)
