@@ -13,7 +13,7 @@ import typer
 from PIL import Image, ImageEnhance
 
 from tests.support import CORPUS
-from train.cli.train import make_plan
+from train.cli.plan import make_plan
 from train.engine.loop import Trainer
 from train.engine.ranks import process_group
 from train.recipe import Recipe, expanded

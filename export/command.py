@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from monitor.cli.options import DeviceOption
 from monitor.common.errors import UsageError
-from train.cli.train import Data, Noise, Site, SpeciesList, make_plan
+from train.cli.options import Data, Noise, Site, SpeciesList
+from train.cli.plan import make_plan
 
 if TYPE_CHECKING:
     from monitor.models.bundle import Region

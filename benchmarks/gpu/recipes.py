@@ -1,6 +1,6 @@
 """Members of the shipped recipes, from random weights, so that nothing is downloaded."""
 
-from train.cli.train import make_plan
+from train.cli.plan import make_plan
 from train.recipe import Recipe, merged, recipe_tree
 
 # By kind of network: a recipe, and one of its members.

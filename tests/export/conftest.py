@@ -2,7 +2,7 @@ import pytest
 
 from export.checkpoints import trained_in
 from tests.support.training import CPU, TINY
-from train.cli.train import make_plan
+from train.cli.plan import make_plan
 from train.engine.loop import Trainer
 from train.engine.ranks import Rank
 from train.recipe import Recipe

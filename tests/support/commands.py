@@ -1,7 +1,7 @@
 """Ways to run the command."""
 
-import json
 import gc
+import json
 import logging
 import os
 import signal

@@ -11,7 +11,7 @@ from tests.support.training import SPECIES, TINY
 
 
 def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard):
-    guide = (ROOT / "docs/your-region.md").read_text()
+    guide = (ROOT / "docs/how-to/your-region.md").read_text()
     (tmp_path / "annotated").mkdir()
     write(tmp_path / "annotated/dawn.wav", synthetic_song())
     (tmp_path / "annotated/dawn.txt").write_text(f"0\t5\t{SPECIES[0]}\n")

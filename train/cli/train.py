@@ -8,15 +8,12 @@ from typer import Option
 
 from monitor.cli.options import Codes, DeviceOption
 from monitor.common.errors import UsageError
-from train.cli.augmentations import augmentations
 from train.cli.options import Data, Noise, RecipeName, Site, SpeciesList
 from train.cli.plan import find_member, make_plan
 
 if TYPE_CHECKING:
     from train.recipe import MemberRecipe
     from train.run import Plan
-
-__all__ = ["Data", "Noise", "Site", "SpeciesList", "augmentations", "make_plan", "train"]
 
 log = logging.getLogger(__name__)
 
