@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import Field
 
 from export.ablation_scores import score_bundle
-from export.bundles import Options, export_bundle
+from export.bundles import export_bundle
+from export.manifest import Options
 from monitor.common.config import Config, read_yaml, validated
 from monitor.common.errors import UsageError
 from monitor.common.files import atomic_write

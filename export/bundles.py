@@ -16,8 +16,6 @@ from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
 from train.run import Run
 
-__all__ = ["Options", "export_bundle"]
-
 log = logging.getLogger(__name__)
 
 FIT_INTERVALS = 3000

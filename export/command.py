@@ -50,7 +50,8 @@ def export(
     ] = None,
 ) -> None:
     """Make one bundle from training runs."""
-    from export.bundles import Options, export_bundle
+    from export.bundles import export_bundle
+    from export.manifest import Options
 
     options = Options(
         name=name or out.resolve().name,

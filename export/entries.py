@@ -19,9 +19,9 @@ from export.rounding import round_weights
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
 from monitor.models.bundle import Entry, Graph
-from monitor.models.sessions import OnnxSession
+from monitor.models.onnx_session import OnnxSession
 from train.engine.batches import Batches
-from train.models.optimiser import activate
+from train.models.losses import activate
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import Interval, Origin
 from monitor.pipeline.recordings import cut
 from train.augment.distance import Distance
-from train.augment.mixing import Mixing, Overlay
+from train.augment.mixing_options import Mixing, Overlay
 from train.engine.batches import Batches
 from train.models.networks import Network
 from train.recipe import MemberRecipe

@@ -12,7 +12,7 @@ from onnxruntime import quantization
 
 from export.float_graph import INPUTS, MEAN_KERNEL_SUFFIX, quietly
 from monitor.audio.samples import Floats
-from monitor.models.sessions import CPU
+from monitor.models.onnx_session import CPU
 
 INTEGER_OPS = ["Conv", "Gemm", "Add", "Relu", "Clip", "MaxPool", "AveragePool", "Concat"]
 ERRORS_ONLY = 3  # ONNX Runtime's level of logging

@@ -6,7 +6,8 @@ from benchmarks.gpu.bench import Row
 from monitor.audio.decode import Block
 from monitor.models.bundle import STARTER, Bundle
 from monitor.models.model import Model, sigmoid
-from monitor.models.sessions import OnnxSession, open_session
+from monitor.models.onnx_session import OnnxSession
+from monitor.models.sessions import open_session
 from monitor.pipeline.device import LOGIT_TOLERANCE, self_test
 from monitor.pipeline.features import Features
 from monitor.pipeline.intervals import Origin, WindowPlan

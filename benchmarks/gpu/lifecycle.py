@@ -15,7 +15,8 @@ from benchmarks.gpu.recipes import (
     plan_of,
     recipe_of,
 )
-from export.bundles import Options, export_bundle
+from export.bundles import export_bundle
+from export.manifest import Options
 from monitor.models.labels import Label
 from tests.support import replay, songpost, until, write
 from tests.support.audio import SYNTHETIC_SPECIES, synthetic_song

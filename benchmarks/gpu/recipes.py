@@ -34,4 +34,4 @@ def recipe_of(trees):
 
 def plan_of(bench, trees):
     recipe = Recipe.model_validate(recipe_of(trees))
-    return make_plan(recipe, [bench.data / "birds.csv"], bench.data / "noise.csv")
+    return make_plan(recipe, [bench.data / "birds.csv"], [bench.data / "noise.csv"])

@@ -22,8 +22,6 @@ from monitor.evaluation.label_tables import (
     read_label_table,
 )
 
-__all__ = ["END", "FILE", "SPECIES", "START", "label_tables", "read_label_table"]
-
 YES = {"1", "true", "yes", "y"}
 NO = {"0", "false", "no", "n"}
 NO_BIRD = {"nocall", "no call", "noise", "background", "silence"}

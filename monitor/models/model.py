@@ -9,7 +9,9 @@ import numpy as np
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
 from monitor.models.bundle import Bundle, Entry, Graph
-from monitor.models.sessions import CPU, CUDA, Session, open_session
+from monitor.models.onnx_session import CPU, CUDA
+from monitor.models.runtime import Session
+from monitor.models.sessions import open_session
 
 LOGIT_LIMIT = 1e-7
 GPU_BATCH_SIZE = 128

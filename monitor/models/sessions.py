@@ -3,10 +3,8 @@
 from pathlib import Path
 
 from monitor.models.bundle import Graph
-from monitor.models.onnx_session import CPU, CUDA, OnnxSession
+from monitor.models.onnx_session import CUDA, OnnxSession
 from monitor.models.runtime import Session
-
-__all__ = ["CPU", "CUDA", "OnnxSession", "Session", "open_session"]
 
 
 def open_session(folder: Path, graph: Graph, provider: str, gpu_batch_size: int = 1) -> Session:

@@ -14,7 +14,9 @@ from monitor.common.errors import SongpostError, UsageError
 from monitor.models.bundle import CREDITS, STARTER, Bundle, Entry, Exit, Graph, Manifest, Scoring
 from monitor.models.frontend import FrontEnd
 from monitor.models.labels import Label, canonical
-from monitor.models.sessions import CPU, Session, open_session
+from monitor.models.onnx_session import CPU
+from monitor.models.runtime import Session
+from monitor.models.sessions import open_session
 from monitor.models.staging import NO_LABEL, combined, copy_graph, staged
 from monitor.zoo.label_files import read_labels
 from monitor.zoo.presets import Classifier

@@ -31,7 +31,7 @@ MEMBERS = [
 @pytest.fixture(scope="session")
 def plan(data):
     recipe = Recipe(**TINY | {"members": MEMBERS})
-    return make_plan(recipe, [data / "birds.csv"], data / "noise.csv")
+    return make_plan(recipe, [data / "birds.csv"], [data / "noise.csv"])
 
 
 @pytest.fixture(scope="session")

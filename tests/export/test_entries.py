@@ -12,7 +12,7 @@ from export import entries
 from export.entries import export_entry
 from monitor.common.errors import SongpostError
 from monitor.models.bundle import Graph
-from monitor.models.sessions import OnnxSession
+from monitor.models.onnx_session import OnnxSession
 from tests.support.training import CPU
 from train.engine.batches import Batches
 

@@ -8,7 +8,7 @@ from torch import nn
 
 from export.float_graph import float_graph
 from monitor.models.bundle import Graph
-from monitor.models.sessions import OnnxSession
+from monitor.models.onnx_session import OnnxSession
 
 
 def operators_if_unchanged(network, folder):

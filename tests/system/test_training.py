@@ -1,6 +1,7 @@
 """The whole way from a recipe to a report."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def test_runs_export_into_one_bundle_that_replays(data, tmp_path):
         drafts = ["small-draft"] if recipe == "starter" else []
         runs.append(train_one_step(data, recipe, tmp_path, [*drafts, *members]).folder)
     done = songpost("export", *runs, "--out", tmp_path / "all", "--fit-intervals", 2)
-    assert done.stderr.count("ONNX is within") == 6
+    assert len(set(re.findall(r"(\S+): ONNX is within", done.stderr))) == 6
     stereo = np.stack([synthetic_song(species) for species in SPECIES[:2]], axis=1)
     audio = write(tmp_path / "20270501T043000Z.wav", stereo)
     flags = ["--exhaustive", "--min-confidence=0", "--latitude=48", "--longitude=5"]

@@ -25,8 +25,6 @@ from train.data.audio_cache import AudioCache, Int16Array, Part
 from train.data.pools import Pool, Pools, weighted_index
 from train.models.losses import UNKNOWN
 
-__all__ = ["BatchPlan", "Mixer", "Mixing", "Overlay"]
-
 TRIES = 8  # to find a recording that has the wanted part
 SPREAD = 4.5  # by Hoeffding's bound, under one batch in 10^17 has more chunks than that allows
 POOLS_WITH_PARTS = ("listed", "other", "bird", "site")  # the others' foregrounds are `original`
@@ -185,8 +183,8 @@ class Mixer:
             and source.recording is not None
             and rng.random() < config.reconstruction.probability
         ):
-            boxes = self._audio.elements(source.recording)
-            boxes = boxes_in_chunk(boxes, chunk.start, chunk.samples.size, source.wave.size)
+            elements = self._audio.elements(source.recording)
+            boxes = boxes_in_chunk(elements, chunk.start, chunk.samples.size, source.wave.size)
             rate_hz = self._audio.rate_hz
             plan.elements.add(plan.next_chunk, boxes, config.reconstruction, rate_hz, rng)
         elif rng.random() < config.skip_probability:

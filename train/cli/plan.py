@@ -22,13 +22,13 @@ def _continued_species(earlier: "Plan", recordings: list["Recording"]) -> list[s
 def make_plan(
     recipe: "Recipe",
     data: list[Path],
-    noise: list[Path] | Path | None,
+    noise: list[Path] | None,
     species_list: Path | None = None,
     site: Path | None = None,
     codes: Path | None = None,
     earlier: Path | None = None,
 ) -> "Plan":
-    """Read every set of recordings, and choose the species. `noise` is one set or several."""
+    """Read every set of recordings, and choose the species."""
     from monitor.evaluation.annotations import read_codes
     from monitor.models.labels import read_species_list
     from train.data.dataset import read_recordings, read_site
@@ -44,8 +44,7 @@ def make_plan(
         earlier_plan = Run(earlier).plan
         wanted = wanted or _continued_species(earlier_plan, recordings)
         recordings = [*earlier_plan.recordings, *recordings]
-    noise_sets = [noise] if isinstance(noise, Path) else noise
-    for path in noise_sets or ():
+    for path in noise or ():
         recordings += read_recordings(path, birds=False)
     if site:
         recordings += read_site(site)

@@ -9,14 +9,8 @@ from monitor.audio.decode import AudioFile
 from monitor.audio.files import find_recordings
 from monitor.common.errors import SongpostError, UsageError
 from monitor.common.text import Row, read_table
-from monitor.evaluation.annotations import (
-    END,
-    FILE,
-    START,
-    label_tables,
-    read_annotations,
-    read_label_table,
-)
+from monitor.evaluation.annotations import read_annotations
+from monitor.evaluation.label_tables import END, FILE, START, label_tables, read_label_table
 from train.data.recording import Recording, bird_recording, noise_recording
 from train.data.rows import read_row
 

@@ -11,7 +11,8 @@ from dateutil import parser
 
 from monitor.common.place import Place
 from monitor.common.text import Row, listed_path, tidy
-from monitor.evaluation.annotations import FILE, SPECIES, background_species
+from monitor.evaluation.annotations import background_species
+from monitor.evaluation.label_tables import FILE, SPECIES
 from train.data.recording import Recording, bird_recording, noise_recording
 
 log = logging.getLogger(__name__)

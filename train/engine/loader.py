@@ -19,7 +19,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from monitor.common.errors import SongpostError
-from train.augment.mixing import BatchPlan, Mixer
+from train.augment.batch_plan import BatchPlan
+from train.augment.mixing import Mixer
 
 
 class PlannedStep(NamedTuple):

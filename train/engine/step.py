@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from train.engine.batches import Batch
 from train.engine.ranks import Rank
-from train.models.optimiser import activate, distillation_loss, loss
+from train.models.losses import activate, distillation_loss, loss
 from train.recipe import MemberRecipe
 from train.run import Run
 

@@ -6,10 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from train.models.losses import activate, distillation_loss, loss
 from train.models.optimiser_options import Optimiser
-
-__all__ = ["activate", "build_optimiser", "distillation_loss", "learning_rate", "loss"]
 
 MOMENTUM = 0.9
 

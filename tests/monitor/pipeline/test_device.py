@@ -6,8 +6,8 @@ import pytest
 from monitor.common.errors import UsageError
 from monitor.models import model as model_module
 from monitor.models.bundle import STARTER, Bundle
+from monitor.models.onnx_session import CUDA, OnnxSession
 from monitor.models.runtime import Arrays
-from monitor.models.sessions import CUDA, OnnxSession
 from monitor.pipeline import device, spectral
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings

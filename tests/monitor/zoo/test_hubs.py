@@ -14,7 +14,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 from monitor.audio.decode import read_audio
 from monitor.models.bundle import Bundle, Graph
-from monitor.models.sessions import CPU, open_session
+from monitor.models.onnx_session import CPU
+from monitor.models.sessions import open_session
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
 from tests.monitor.zoo.classifiers import write_classifier
