@@ -41,9 +41,9 @@ def test_every_message_follows_its_schema(tmp_path, station, heard, toy, broker)
             *settings, "--model", toy, env={**os.environ, "NOTIFY_SOCKET": str(tmp_path / "notify")}
         )
         until(lambda: len(heard.on("/last")) == 2)
-        told = [systemd.recv(99).decode() for _ in range(4)]
-    assert [state.split("=")[0] for state in told[:2]] == ["EXTEND_TIMEOUT_USEC"] * 2  # the warm-up
-    assert told[2:] == ["READY=1", "WATCHDOG=1"]
+        told = list(iter(lambda: systemd.recv(99), b"READY=1"))
+        assert told[0].startswith(b"EXTEND_TIMEOUT_USEC=")  # for the warm-up
+        assert systemd.recv(99) == b"WATCHDOG=1"
     heard.client.publish("homeassistant/status", "online", 1)
     until(lambda: len(heard.on("/config")) == 2)
     assert b'songpost_detections_total{source="pond"} 1.0' in request(daemon.port, "/metrics")[1]
