@@ -1,5 +1,5 @@
-# The shipped bundle, for a GPU. Two large teachers learn the labels, and then teach the four members.
-# The recipe `starter` trains the same four within reach of a CPU.
+# The starter's four members at full size, for a GPU. Two large teachers learn the labels, and then
+# teach them. It has not been trained to its end: the shipped weights come from the recipe `starter`.
 base: gate
 every_member:
   optimiser: {batch_size: 128}
