@@ -1,7 +1,7 @@
 """The one decoder, for files and streams alike."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -45,6 +45,14 @@ class Block(NamedTuple):
         size = round(duration_s * self.rate_hz)
         for at in range(0, len(self.samples), size):
             yield Block(self.samples[at : at + size], self.rate_hz, self.gap_s if at == 0 else 0)
+
+    def with_channels(self, channels: Sequence[int]) -> "Block":
+        """Only these channels, counted from 1; or all, if none is given."""
+        if not channels:
+            return self
+        if max(channels) > self.channels:
+            raise SongpostError(f"it has no channel {max(channels)}; check `channels`")
+        return self._replace(samples=self.samples[:, [number - 1 for number in channels]])
 
 
 def _samples(frame: av.AudioFrame) -> Floats:
@@ -135,8 +143,10 @@ def _wav_options(path: Path, riff: Riff) -> dict[str, str]:
 class AudioFile:
     """An open recording, decoded piece by piece in constant memory."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, channels: Sequence[int] = ()) -> None:
+        """`channels` chooses some, counted from 1."""
         self.path = path
+        self._channels = channels
         try:
             self.riff = read_riff(path)
             options = _wav_options(path, self.riff) if self.riff else {}
@@ -174,7 +184,9 @@ class AudioFile:
             for block in decode(self._container, block_s):
                 heard_s += block.duration_s
                 missing_s += block.gap_s
-                yield block
+                yield block.with_channels(self._channels)
+        except SongpostError as error:
+            raise SongpostError(f"{self.path}: {error}") from None
         except (ValueError, av.FFmpegError) as error:
             raise self._unreadable(error) from None
         if not heard_s:

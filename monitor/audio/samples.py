@@ -6,6 +6,16 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
+# What a triggered recorder left out is filled with negative zero. That is silence in every sum,
+# but no converter gives it, so wherever the samples go it can be told from a dead microphone.
+TRIGGER_SILENCE = np.float32(-0.0)
+
+
+def is_trigger_silence(samples: Floats) -> bool:
+    if samples[:64].any():
+        return False
+    return bool(np.signbit(samples).all()) and not samples.any()
+
 
 def mono(samples: Floats) -> Floats:
     """(frames, channels) -> (frames,)"""

@@ -28,7 +28,13 @@ DeviceOption = Annotated[
 ]
 Latitude = Annotated[float | None, Option(help="Degrees north.")]
 Longitude = Annotated[float | None, Option(help="Degrees east.")]
-Timezone = Annotated[str | None, Option(help="Such as Europe/Paris; for times that state no zone.")]
+Timezone = Annotated[
+    str | None, Option(help="Such as Europe/Paris or UTC+5:30; for times that state no zone.")
+]
+Channels = Annotated[
+    str | None,
+    Option(help="Listen only to these, such as 2 or 1,3. By default all that work are mixed."),
+]
 Workers = Annotated[int | None, Option(help="Cores to use; by default all.")]
 Mqtt = Annotated[str | None, Option(help="The broker, such as mqtt://host:1883.")]
 Station = Annotated[str | None, Option(help="This station's name in topics.")]
@@ -59,6 +65,7 @@ def _analysis_flags(
     latitude: Latitude = None,
     longitude: Longitude = None,
     timezone: Timezone = None,
+    channels: Channels = None,
     workers: Workers = None,
 ) -> None:
     """Its signature lists the flags of every command that analyses audio."""

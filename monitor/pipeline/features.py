@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.audio.samples import Floats, high_pass, padded, resample
+from monitor.audio.samples import Floats, high_pass, is_trigger_silence, padded, resample
 from monitor.models.frontend import FrontEnd, power_spectrum, spectrogram
 from monitor.pipeline.intervals import Interval, Window
 
 CLIPPED_LEVEL, CLIPPED_SHARE = 0.98, 0.3
 SILENT_SWING = 1e-7
 LOUDEST = 1e6
+
+
+def is_untriggered(interval: Interval) -> bool:
+    """Whether a triggered recorder listened throughout, and found nothing loud enough to keep."""
+    return is_trigger_silence(interval.cut(interval.span))
 
 
 def signal_fault(interval: Interval) -> str | None:
@@ -26,7 +31,7 @@ def signal_fault(interval: Interval) -> str | None:
         np.ptp(channel[:256]) < SILENT_SWING and np.ptp(channel) < SILENT_SWING
         for channel in audio.T
     ):
-        return "silent"
+        return None if is_trigger_silence(audio) else "silent"
     if -CLIPPED_LEVEL < low <= high < CLIPPED_LEVEL:
         return None
     peak = max(audio.max(), -audio.min())

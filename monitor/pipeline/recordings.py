@@ -64,6 +64,7 @@ class Recordings:
     source: str = "replay"
     on_open: Callable[[AudioFile], None] | None = None
     failures: list[str] = field(default_factory=list)
+    channels: tuple[int, ...] = ()  # those to listen to, counted from 1; by default all
     _told_of_zone: bool = False
 
     def origin(self, name: str, file: AudioFile) -> Origin:
@@ -86,7 +87,7 @@ class Recordings:
         """`copies` comes from `number_copies`."""
         for name in names:
             try:
-                with AudioFile(Path(name)) as file:
+                with AudioFile(Path(name), self.channels) as file:
                     if self.on_open:
                         self.on_open(file)
                     origin = self.origin(name, file)
