@@ -1,14 +1,43 @@
-"""Writing a file so that a crash or a power cut leaves either the old one or the whole new one."""
+"""Paths, and writing a file so that a crash leaves either the old one or the whole new one."""
 
 import glob
 import os
+import shutil
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from monitor.common.errors import UsageError
+
 PARTIAL_SUFFIX = ".partial"
+LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def user_path(typed: str | Path) -> Path:
+    """A path as a user typed it, in which `~` is the home folder."""
+    path = Path(typed)
+    if "\0" in str(path):
+        raise UsageError(f"{str(path)!r} cannot be the name of a file")
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        if os.path.lexists(path):
+            return path
+        raise UsageError(
+            f"{path} names no user's home folder; for one within your own, write ~/{str(path)[1:]}"
+        ) from None
+
+
+def real_path(path: Path) -> Path:
+    """With every link followed. Unlike `Path.resolve`, it raises nothing on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def is_litter(path: Path) -> bool:
+    """Whether a file manager left it, merely by showing or copying a folder."""
+    return path.name in LITTER or path.name.startswith("._")
 
 
 def sync(path: Path) -> None:
@@ -39,11 +68,14 @@ def atomic_write(path: Path) -> Iterator[Path]:
         yield path
         return
     if path.is_symlink():
-        path = path.resolve()
+        path = real_path(path)
     writer = f"{os.getpid()}-{threading.get_native_id()}"
     partial = path.with_name(f"{path.name}.{writer}{PARTIAL_SUFFIX}")
     try:
         yield partial
+        if path.is_file():
+            with suppress(OSError):  # a memory card keeps no permissions
+                shutil.copymode(path, partial)
         move_into_place(partial, path)
     finally:
         partial.unlink(missing_ok=True)

@@ -19,6 +19,12 @@ def inert(text: str) -> str:
     return f"'{text}" if text.lstrip(' "').startswith(("=", "+", "-", "@")) else text
 
 
+def inert_path(path: str) -> str:
+    """A cell that no spreadsheet takes for a formula, and by which a program still finds the file."""
+    path = plain(path)
+    return path if inert(path) == path else f"./{path}"
+
+
 def aligned(rows: Iterable[Sequence[object]]) -> str:
     """Rows as columns of text, for a terminal."""
     texts = [[plain("-" if cell is None else str(cell)) for cell in row] for row in rows]

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from monitor.common.errors import UsageError
@@ -18,6 +19,7 @@ COLUMNS = {
     "species": ("scientific_name", "common_name", "detections", "best_confidence", "first", "last"),
     "hour": ("hour", "listened_s", "scientific_name", "common_name", "detections"),
 }
+NO_SPECIES = "No species were detected."
 
 
 @dataclass
@@ -99,7 +101,7 @@ class Totals:
         elif form == "csv":
             write_csv(out, [COLUMNS[by], *rows])
         elif not rows:
-            print("No species were detected.", file=out)
+            print(NO_SPECIES, file=out)
         else:
             print(aligned([COLUMNS[by], *rows]), file=out)
 
@@ -107,3 +109,10 @@ class Totals:
 def check_summary_format(by: By | None, form: str) -> None:
     if by and form not in ("table", "csv", "jsonl"):
         raise UsageError("--summary is written as table, csv or jsonl; choose one with --format")
+
+
+def holds_summary(path: Path, by: By) -> bool:
+    """Whether a file is empty, or begins as that summary does in any format."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        first_line = file.readline(4096).strip()
+    return first_line in ("", NO_SPECIES) or all(column in first_line for column in COLUMNS[by])

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TextIO
 
-from monitor.formats.cells import inert, plain
+from monitor.formats.cells import inert, inert_path, plain
 from monitor.messages import Detection, Report
 
 Format = Literal["table", "jsonl", "csv", "raven", "audacity"]
@@ -111,7 +111,7 @@ def _raven_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
             inert(detection.scientific_name),
             inert(detection.scientific_name),  # as the species' code
             f"{detection.confidence:.4f}",
-            inert(report.file or ""),
+            inert_path(report.file or ""),
             report.offset_s,
             *(_history_cells(report) if history else ()),
         )

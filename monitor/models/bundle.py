@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from monitor.common.config import Config, validated
 from monitor.common.errors import SongpostError, UsageError
+from monitor.common.files import atomic_write, user_path
 from monitor.common.place import Place
 from monitor.models.frontend import FrontEnd
 from monitor.models.labels import Label
@@ -129,7 +130,7 @@ def find_bundle(name: str) -> Path:
     """`starter`, a folder, or the name of a pulled model."""
     if name == "starter":
         return STARTER
-    given = Path(name).expanduser()
+    given = user_path(name)
     return (
         given
         if given.exists() or not (installed_folder() / name).exists()
@@ -173,7 +174,7 @@ class Bundle:
                     raise ValueError(f"{name} does not match its checksum")
         except (OSError, ValueError, KeyError, TypeError, UsageError) as error:
             raise SongpostError(
-                f"the bundle {folder} is damaged ({error}); copy or export it again"
+                f"the bundle {folder} is damaged ({error}); copy, pull or export it again"
             ) from None
         return cls(folder, manifest)
 
@@ -186,7 +187,10 @@ class Bundle:
         manifest = manifest.model_copy(
             update={"checksums": {path.name: checksum(path) for path in files}}
         )
-        partial = (folder / MANIFEST).with_suffix(".partial")
-        partial.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
-        partial.replace(folder / MANIFEST)
-        return cls(folder, manifest)
+        return cls(folder, manifest).saved()
+
+    def saved(self) -> Self:
+        """Write the manifest as it is. Other files in the folder stay outside the bundle."""
+        with atomic_write(self.folder / MANIFEST) as partial:
+            partial.write_text(self.manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        return self
