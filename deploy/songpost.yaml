@@ -6,7 +6,8 @@ sources:
   - mic                    # the default microphone
   # For example:
   # - {name: pond, spec: "mic:USB Audio", channels: [1, 2]}
-  # - {name: nest-box, spec: "rtsp://user:password@camera.local/stream"}
+  # - {name: nest-box, spec: "rtsp://user:password@camera.local/stream", allow_cleartext: true}
+  # - {name: marsh, spec: "https://radio.local/live.mp3", ca_file: ca.pem}
   # - {name: card, spec: /media/recorder}
 
 # For example. The place filters species and gives sunrise; it is never published.
@@ -28,6 +29,7 @@ sources:
 # thresholds: thresholds.csv   # by default the one in data_dir, if it exists
 # species_list: species.txt
 # interval_s: 5
+# channels: [1]
 # workers: 2
 # data_dir: /var/lib/songpost
 
@@ -35,7 +37,9 @@ mqtt:
   protocol: auto           # MQTT 5 where the broker has it; or "5", "3.1.1"
   keepalive_s: 15
   max_rate_hz: 500         # messages a second, out of a backlog
+  broker_autosave_s: 60    # as in mosquitto/mosquitto.conf; the default is 0
   home_assistant: false
+  allow_cleartext: false   # true lets the password go to another machine over mqtt://
   # For example. With no url, the broker at 127.0.0.1:1883 is used, or started.
   # url: mqtts://broker.local:8883
   # username: garden
@@ -49,7 +53,11 @@ dashboard:
   enabled: true
   host: 127.0.0.1          # any other address needs a password
   port: 8470
-  # password_file: dashboard-password   # for example; or SONGPOST_DASHBOARD_PASSWORD
+  allow_cleartext: false   # true lets other machines log in over plain http://
+  # For example:
+  # password_file: dashboard-password   # or SONGPOST_DASHBOARD_PASSWORD
+  # cert_file: dashboard.pem
+  # key_file: dashboard.key
 
 clips:
   enabled: true

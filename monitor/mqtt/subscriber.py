@@ -4,13 +4,13 @@ import logging
 import secrets
 import time
 from contextlib import closing
-from zoneinfo import ZoneInfo
 
 from paho.mqtt.client import MQTTMessage
 
 from monitor import topics
 from monitor.common.backoff import Backoff
 from monitor.common.errors import SongpostError
+from monitor.common.zones import find_zone
 from monitor.messages import Health, Report, Summary
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import BrokerError, Connection, connect
@@ -37,11 +37,7 @@ def _store_health(db: Db, station: str, payload: bytes) -> None:
     health = Health.model_validate_json(payload)
     if health.station != station:
         raise ValueError(WRONG_TOPIC)
-    try:
-        zone = ZoneInfo(health.timezone)
-    except (KeyError, OSError):
-        raise ValueError("its time zone is unknown") from None
-    ingest.add_health(db, health, zone)
+    ingest.add_health(db, health, find_zone(health.timezone))
 
 
 def _store_status(db: Db, station: str, payload: bytes) -> None:

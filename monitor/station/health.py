@@ -74,6 +74,10 @@ class HealthMonitor:
             sunset=sun.get("sunset"),
         )
 
+    def publish(self) -> None:
+        topic = topics.of_station(self.analyser.settings.station, "health")
+        self.publisher.retain(topic, self.message().model_dump_json())
+
     def publish_if_due(self) -> None:
         """On a change of a problem or of a source's state, and otherwise now and then."""
         source_states = [(each.source.state, each.signal) for each in self.tracked]
@@ -82,5 +86,4 @@ class HealthMonitor:
         if state != self._published_state or now_s - self._published_s > PUBLISH_EVERY_S:
             self._published_state = state
             self._published_s = now_s
-            topic = topics.of_station(self.analyser.settings.station, "health")
-            self.publisher.retain(topic, self.message().model_dump_json())
+            self.publish()

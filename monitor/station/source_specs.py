@@ -7,6 +7,7 @@ from typing import Literal
 
 from monitor.audio.feeds import Feed, Microphone, PacedFile, Stream, is_stream, list_microphones
 from monitor.common.errors import SongpostError, UsageError
+from monitor.common.files import user_path
 from monitor.pipeline.intervals import WindowPlan
 from monitor.settings import Settings, SourceSettings
 from monitor.station.clock import Clock
@@ -18,7 +19,7 @@ from monitor.store.database import Store
 
 def path_of(source: SourceSettings) -> Path:
     """For a file or a folder."""
-    return Path(source.spec.get_secret_value()).expanduser()
+    return user_path(source.spec.get_secret_value())
 
 
 def _kind(source: SourceSettings) -> Literal["mic", "stream", "folder", "file"]:

@@ -53,9 +53,9 @@ def test_a_wheel_replays_outside_the_checkout_without_torch_or_telemetry(tmp_pat
 
 def test_the_example_settings_load_and_show_every_key(tmp_path):
     text = (ROOT / "deploy/songpost.yaml").read_text()
-    assert load_settings(ROOT / "deploy/songpost.yaml").model_dump(
-        exclude={"station", "sources"}
-    ) == Settings().model_dump(exclude={"station", "sources"})
+    own = {"station": True, "sources": True, "mqtt": {"broker_autosave_s"}}
+    example = load_settings(ROOT / "deploy/songpost.yaml")
+    assert example.model_dump(exclude=own) == Settings().model_dump(exclude=own)
     (tmp_path / "all.yaml").write_text(re.sub(r"(?m)^( *)# (- \{|[a-z_]+: )", r"\1\2", text))
     everything = load_settings(tmp_path / "all.yaml")
     assert everything.model_fields_set == set(Settings.model_fields)

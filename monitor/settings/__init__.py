@@ -1,0 +1,21 @@
+"""A station's settings: one YAML file in which every key has a default, and flags that override it.
+
+The text under each field is its entry in the manual's reference.
+"""
+
+from monitor.settings.loading import load_settings
+from monitor.settings.network import MQTT_PORTS, DashboardSettings, MqttSettings
+from monitor.settings.sources import SourceSettings
+from monitor.settings.station import ClipSettings, Settings
+from monitor.settings.values import slug
+
+__all__ = [
+    "MQTT_PORTS",
+    "ClipSettings",
+    "DashboardSettings",
+    "MqttSettings",
+    "Settings",
+    "SourceSettings",
+    "load_settings",
+    "slug",
+]
