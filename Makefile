@@ -23,7 +23,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-gpu: .venv/dev $(if $(NVIDIA_SMI),.venv/cuda)
+gpu: .venv/dev .tools/birdnet $(if $(NVIDIA_SMI),.venv/cuda)
 	$(BIN)/python -m benchmarks.gpu $(GPU_FLAGS)
 
 schemas: .venv/core

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.support import RATE_HZ, peer, timed
+from benchmarks.support import RATE_HZ, import_birdnet, peer, timed
 from monitor.audio.decode import Block, read_audio
 from monitor.evaluation.annotations import read_annotations
 from monitor.models.bundle import STARTER, Bundle, find_bundle
@@ -21,7 +21,7 @@ from monitor.models.model import Model
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.station.speech import SpeechCheck
-from tests.support import BIRDNET, CORPUS, SONGPOST, corpus_rows, write
+from tests.support import CORPUS, SONGPOST, corpus_rows, write
 
 app = typer.Typer()
 SETS = {
@@ -88,15 +88,6 @@ def starter(out: Path, model: str = "starter", sets: list[str] = tuple(SETS)):
             print(name, program, shown, flush=True)
 
 
-def import_birdnet(bundle):
-    network = next(BIRDNET.glob("*Model_FP32.tflite"))
-    labels = next(BIRDNET.glob("*Labels.txt"))
-    flags = ["--as", "birdnet-2.4", "--labels", labels, "--out", bundle]
-    timed(*SONGPOST, "models", "import", network, *flags)
-    timed(*SONGPOST, "models", "fit", bundle, CORPUS / "soundscapes/jura")
-    print("the gate's threshold is", Bundle.load(bundle).manifest.gate_threshold)
-
-
 def time_sapsucker(bundle):
     with tempfile.TemporaryDirectory() as scratch:
         files = wav_copies(sorted(CORPUS.glob("soundscapes/sapsucker/*.opus")), scratch)
@@ -112,7 +103,7 @@ def time_sapsucker(bundle):
 
 @app.command()
 def imported(out: Path, timing: bool = True):
-    """BirdNET as a member, with its gate fitted on the Jura day, against BirdNET alone."""
+    """BirdNET as a member, as it is imported, against BirdNET alone."""
     bundle = out / "birdnet"
     if not bundle.exists():
         import_birdnet(bundle)

@@ -16,7 +16,7 @@ import psutil
 
 from monitor.audio.decode import read_audio
 from monitor.messages import unix_time
-from tests.support import BIRDNET, CORPUS, ROOT, corpus_rows, write
+from tests.support import BIRDNET, CORPUS, ROOT, SONGPOST, birdnet, corpus_rows, write
 
 RATE_HZ = 48_000
 NO_BIRDS = {"rain", "wind", "crickets", "thunderstorm"}
@@ -64,6 +64,13 @@ def in_turn(rounds, *runs):
         Cost(statistics.median(each.wall_s for each in own), max(each.memory_mb for each in own))
         for own in costs
     ]
+
+
+def import_birdnet(bundle):
+    """The tests' copy of BirdNET 2.4, with its range model."""
+    flags = ["--as", "birdnet-2.4", "--labels", birdnet("*Labels.txt"), "--out", bundle]
+    flags += ["--range-model", birdnet("*MData*")]
+    timed(*SONGPOST, "models", "import", birdnet("*Model_FP32.tflite"), *flags)
 
 
 def peer(out, files, threshold=0.25):

@@ -26,6 +26,7 @@ from tests.support.training import write_data
 CHECKS = {
     "paper": "lifecycle:paper_ensemble",
     "lifecycle": "lifecycle:train_export_replay",
+    "birdnet": "lifecycle:birdnet_to_mqtt",
     "gradients": "agreement:gradients",
     "graphs": "agreement:graphs",
     "starter": "lifecycle:starter_to_mqtt",
@@ -36,6 +37,7 @@ TIMINGS = {
     "live": "timing:live_sources",
     "replay": "timing:replay_starter",
     "replay-paper": "timing:replay_paper",
+    "replay-birdnet": "timing:replay_birdnet",
     "training": "timing:training_step",
 }
 STEPS = CHECKS | TIMINGS

@@ -15,6 +15,7 @@ from benchmarks.gpu.recipes import (
     plan_of,
     recipe_of,
 )
+from benchmarks.support import import_birdnet
 from export.bundles import export_bundle
 from export.manifest import Options
 from monitor.models.labels import Label
@@ -83,6 +84,14 @@ def train_export_replay(bench):
 
 def starter_to_mqtt(bench):
     yield _replayed(bench, "starter", "the starter", "starter")
+
+
+def birdnet_to_mqtt(bench):
+    """The tests' copy of BirdNET 2.4. A bundle that is already in the work folder is kept."""
+    bundle = bench.folder / "birdnet"
+    if not bundle.exists():
+        import_birdnet(bundle)
+    yield _replayed(bench, "birdnet", "BirdNET 2.4", bundle)
 
 
 def paper_ensemble(bench):

@@ -95,6 +95,11 @@ def replay_paper(bench):
     yield _replay(bench, "Speed of the paper's ensemble", hours, *flags)
 
 
+def replay_birdnet(bench):
+    hours = bench.sized(gpu=100, cpu=0.3, small=0.02)
+    yield _replay(bench, "Speed of BirdNET 2.4", hours, "--model", bench.folder / "birdnet")
+
+
 def training_step(bench):
     """Lasseck's M1, with all its augmentation and on ready tensors."""
     from benchmarks.gpu.recipes import TINY_NETWORK, member_tree, plan_of
