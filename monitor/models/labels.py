@@ -16,6 +16,11 @@ THRESHOLD_COLUMNS = ("threshold", "min_confidence")
 _THRESHOLD_LINE = re.compile(
     r"(?P<name>\D+?)[\s,;:=]+(?P<value>\d*[.,]?\d+(?:e-?\d+)?)\s*(?P<percent>%?)", re.IGNORECASE
 )
+CALL_TYPE = re.compile(
+    r"[\s(\[,;:_-]*\b(songs?|singing|calls?|calling|alarm|flight|contact|begging|drumm?(ing)?"
+    r"|display|nocturnal|nfc|duet|male|female|juvenile|juv|adult)\b(?= *(?:$|[^\w ]|song|call))[\s\d.)\]]*",
+    re.IGNORECASE,
+)
 
 
 class Label(Config):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
@@ -27,6 +28,13 @@ def logit(scores: Floats) -> Floats:
     return np.asarray(np.log(inside / (1 - inside)), np.float32)
 
 
+def _repeated_outputs(columns: Sequence[int]) -> NDArray[np.intp]:
+    """The outputs whose species also has a later output."""
+    last_output = {column: output for output, column in enumerate(columns)}
+    repeated = [at for at, column in enumerate(columns) if column >= 0 and at < last_output[column]]
+    return np.array(repeated, np.intp)
+
+
 class Model:
     """Each network is loaded when it is first needed.
 
@@ -45,6 +53,9 @@ class Model:
             graph.name: np.array(graph.columns)
             for graph in (*self.manifest.members, self.manifest.range_model)
             if graph and graph.columns
+        }
+        self._repeated = {
+            name: _repeated_outputs(columns.tolist()) for name, columns in self._columns.items()
         }
 
     def _gpu_batch_size(self, graph: Graph) -> int:
@@ -81,7 +92,11 @@ class Model:
         return sigmoid(raw) if entry.scoring.activation == "sigmoid" else raw
 
     def by_label(self, graph: Graph, scores: Floats) -> Floats:
-        """(rows, outputs) -> (rows, labels), with NaN for a species that the graph does not know."""
+        """(rows, outputs) -> (rows, labels), with NaN for a species that the graph does not know.
+
+        A species with several outputs gets the highest. A softmax shares one chance out among
+        them, so there it gets their sum.
+        """
         labels = len(self.manifest.labels)
         columns = self._columns.get(graph.name)
         if scores.shape[1] != (labels if columns is None else len(columns)):
@@ -93,4 +108,8 @@ class Model:
         # An output with no label has the column -1, which is a spare one.
         spread = np.full((len(scores), labels + 1), np.nan, np.float32)
         spread[:, columns] = scores
+        if (repeated := self._repeated[graph.name]).size:
+            is_softmax = isinstance(graph, Entry) and graph.scoring.activation == "softmax"
+            merge = np.add if is_softmax else np.maximum
+            merge.at(spread, (slice(None), columns[repeated]), scores[:, repeated])
         return spread[:, :-1]

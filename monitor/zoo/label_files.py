@@ -2,13 +2,14 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from monitor.common.errors import UsageError
 from monitor.common.text import read_text, table_with_any, tidy
-from monitor.models.labels import Label, canonical
+from monitor.models.labels import CALL_TYPE, Label, canonical
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +61,28 @@ def _may_be_bird(line: _Line) -> bool:
     return not line.taxon_class and not re.match(OTHER_SOUNDS, line.scientific_name)
 
 
+def _with_one_common_name(lines: list[_Line]) -> list[_Line]:
+    """A species on several outputs may have a call type where each one's common name belongs.
+
+    They all get the one proper name that is among them, or else none.
+    """
+    written = defaultdict(set)
+    for line in lines:
+        written[line.scientific_name].add(line.common_name)
+    shared = {}
+    for species, names in written.items():
+        if len(names) > 1:
+            proper = {CALL_TYPE.sub("", name) for name in names if not name.islower()} - {""}
+            shared[species] = proper.pop() if len(proper) == 1 else ""
+    return [
+        line._replace(common_name=shared.get(line.scientific_name, line.common_name))
+        for line in lines
+    ]
+
+
 def read_labels(path: Path, keep: Collection[str] = ()) -> list[Label | None]:
     """One for each output, None where it is no bird. `keep` names further labels that are birds."""
-    lines = _read_lines(path)
+    lines = _with_one_common_name(_read_lines(path))
     genera = _bird_genera()
     birds = {line for line in lines if line.scientific_name in keep or _is_bird(line, genera)}
     if not birds:

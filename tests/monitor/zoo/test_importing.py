@@ -1,8 +1,11 @@
 """`songpost models import`"""
 
+import numpy as np
 import pytest
 
 from monitor.models.bundle import Bundle
+from monitor.models.model import Model
+from monitor.zoo.label_files import read_labels
 from tests.monitor.zoo.classifiers import SHAPES, write_classifier
 from tests.support import replay, song, songpost, write
 from tests.toys import hum, write_graph
@@ -81,3 +84,35 @@ def test_any_onnx_model_joins_the_starters_ensemble(tmp_path):
         (0.953, 0.953 / sum(Bundle.load(tmp_path / "out").manifest.weights)), abs=0.02
     )
     assert scores["Zitting Cisticola"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("names", "common_name"),
+    [
+        (("Water Rail", "Water Rail"), "Water Rail"),
+        (("squeal", "song"), "Rallus aquaticus"),
+        (("Squeal", "Kip"), "Rallus aquaticus"),
+        (("squeal", "Water Rail"), "Water Rail"),
+        (("Water Rail (alarm call)", "Water Rail song"), "Water Rail"),
+    ],
+)
+def test_a_species_on_several_outputs_has_one_name(tmp_path, names, common_name):
+    (tmp_path / "labels.txt").write_text("".join(f"Rallus aquaticus_{name}\n" for name in names))
+    assert [label.common_name for label in read_labels(tmp_path / "labels.txt")] == [
+        common_name
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("activation", "expected"), [("sigmoid", [0.5, 0.6, 0.7]), ("softmax", [0.8, 0.7, 0.9])]
+)
+def test_a_species_on_several_outputs_is_reported_from_any(tmp_path, activation, expected):
+    labels = tmp_path / "labels.txt"
+    labels.write_text("Pica pica_song\nParus major\nPica pica_call\nNoise\nPica pica_alarm\n")
+    graph = write_graph(tmp_path / "m.onnx", 16_000, [0] * 5)
+    flags = ("--rate-hz", 16_000, "--activation", activation, "--out", tmp_path / "out")
+    songpost("models", "import", graph, "--as", "onnx", "--labels", labels, *flags)
+    model = Model(Bundle.load(tmp_path / "out"))
+    outputs = [[0.5, 0.1, 0.2, 0.1, 0.1], [0, 0.1, 0.6, 0.2, 0.1], [0.1, 0.1, 0.1, 0, 0.7]]
+    scores = model.by_label(model.manifest.members[0], np.array(outputs, np.float32))
+    assert scores == pytest.approx(np.column_stack([expected, [0.1] * 3]))
