@@ -76,4 +76,5 @@ class Watchdog:
                     "analysis has made no progress for %.0f s; exiting, so as to be restarted",
                     HUNG_S,
                 )
+                logging.shutdown()  # waits only briefly for the line to be written
                 os._exit(HUNG_STATUS)
