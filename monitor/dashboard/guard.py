@@ -1,7 +1,6 @@
 """Who may use the dashboard: this machine, or anyone with the password; never another site."""
 
 import base64
-import ipaddress
 import secrets
 from urllib.parse import urlsplit
 
@@ -9,20 +8,19 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from monitor.common.network import how_to_allow_cleartext, is_loopback
+
 MAX_BODY_BYTES = 1 << 20
+NO_CLEARTEXT = (
+    "other machines cannot open the dashboard, since its password would cross the network in "
+    f"clear; set dashboard.cert_file and key_file, or {how_to_allow_cleartext('dashboard')}"
+)
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _given_password(headers: Headers) -> bytes:
@@ -47,8 +45,9 @@ def _body_refusal(headers: Headers) -> Response | None:
 class Guard:
     """Wraps an app, and answers in its place any request that may not reach it."""
 
-    def __init__(self, app: ASGIApp, password: str | None) -> None:
+    def __init__(self, app: ASGIApp, password: str | None, *, is_local_only: bool) -> None:
         self._app = app
+        self._is_local_only = is_local_only
         self._password = password.encode() if password else None
 
     def _site_refusal(self, scope: Scope, headers: Headers) -> Response | None:
@@ -72,6 +71,9 @@ class Guard:
         return None
 
     def _refusal(self, scope: Scope) -> Response | None:
+        peer, _ = scope.get("client") or ("", 0)
+        if self._is_local_only and not is_loopback(peer):
+            return PlainTextResponse(NO_CLEARTEXT, 403)  # with no challenge, no password is sent
         headers = Headers(scope=scope)
         if refusal := self._site_refusal(scope, headers):
             return refusal

@@ -6,6 +6,7 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from monitor.common.errors import UsageError
+from monitor.common.network import environment_allows_cleartext, how_to_allow_cleartext, is_loopback
 from monitor.settings import MQTT_PORTS, MqttSettings
 
 DEFAULT_URL = "mqtt://127.0.0.1:1883"
@@ -15,11 +16,21 @@ PASSWORD_VARIABLE = "SONGPOST_MQTT_PASSWORD"
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
+        # An authority made as Mosquitto's manual says has no key usage, which strictness asks for.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file:
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")
     except OSError as error:
         raise UsageError(f"cannot load mqtt's ca_file, cert_file or key_file: {error}") from None
     return context
+
+
+def _check_cleartext(settings: MqttSettings, host: str) -> None:
+    if not (is_loopback(host) or settings.allow_cleartext or environment_allows_cleartext("mqtt")):
+        raise UsageError(
+            f"the password would go to the broker at {host} in clear; use mqtts://, or "
+            + how_to_allow_cleartext("mqtt")
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,8 @@ class Broker:
             )
         if password and not user:
             raise UsageError("mqtt has a password but no user; set mqtt.username")
+        if password and not is_encrypted:
+            _check_cleartext(settings, url.hostname or "")
         return cls(
             settings=settings,
             host=url.hostname or "",
