@@ -8,6 +8,8 @@ import struct
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -15,6 +17,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from monitor import topics
 from monitor.common.errors import SongpostError
@@ -33,6 +36,8 @@ BAD_LOGIN = 134
 NOT_AUTHORISED = 135
 TOO_LARGE = 149
 
+EMBEDDED_REASON = "Songpost's embedded broker speaks only MQTT 3.1.1"
+
 Will = tuple[str, str]  # the topic and payload that the broker publishes if we vanish
 
 
@@ -46,6 +51,14 @@ class BrokerHungUp(BrokerError):
 
 class _NeedsOlderProtocol(BrokerError):
     """The broker may not know MQTT 5."""
+
+
+class _IsEmbedded(_NeedsOlderProtocol):
+    """The broker has said that it is a station's own."""
+
+
+class _Silent(BrokerError):
+    """The broker keeps the connection open, and does not answer."""
 
 
 def _durable_session() -> dict[str, Any]:
@@ -62,6 +75,7 @@ class Connection:
     ) -> None:
         self.broker = broker
         self.is_v5 = is_v5
+        self.is_embedded = False
         self.inbox: list[paho.MQTTMessage] = []
         self._answers: dict[int, ReasonCode] = {}  # by packet id
         self._connack: tuple[ReasonCode, Properties | None] | None = None
@@ -147,6 +161,8 @@ class Connection:
                 f"the broker at {self.broker} refused the login ({reason}); "
                 "check the user name and password"
             )
+        if getattr(properties, "ReasonString", None) == EMBEDDED_REASON:
+            raise _IsEmbedded(f"{EMBEDDED_REASON}; set mqtt.protocol to auto")
         if reason.is_failure:
             kind = _NeedsOlderProtocol if reason.value == UNSUPPORTED_PROTOCOL else BrokerError
             raise kind(f"the broker at {self.broker} refused the connection: {reason}")
@@ -170,7 +186,7 @@ class Connection:
         deadline_s = time.monotonic() + patience_s
         while not is_done():
             if time.monotonic() > deadline_s:
-                raise BrokerError(f"the broker at {self.broker} does not answer")
+                raise _Silent(f"the broker at {self.broker} does not answer")
             self.poll(0.2)
 
     def publish(
@@ -197,7 +213,8 @@ class Connection:
 
     def subscribe(self, filters: Sequence[str]) -> bool:
         """False if the broker refused one of them."""
-        _, mid = self._client.subscribe([(topic, 1) for topic in filters])
+        options: Any = SubscribeOptions(qos=1, noLocal=True) if self.is_v5 else 1
+        _, mid = self._client.subscribe([(topic, options) for topic in filters])
         self._until(lambda: mid in self._answers, ANSWER_S)
         return not self._answers.pop(mid or 0).is_failure
 
@@ -221,14 +238,34 @@ class Connection:
                 socket.close()
 
 
+def _refuses_v5(broker: Broker, client_id: str) -> bool:
+    """Ask with nothing but an id. A broker that hangs on a will or a login can still refuse that."""
+    try:
+        bare = Connection(
+            replace(broker, login=None), client_id, is_v5=True, will=None, durable=False
+        )
+    except BrokerError as error:
+        return isinstance(error, _NeedsOlderProtocol)
+    bare.close(cleanly=True)
+    return False
+
+
 def connect(
     broker: Broker, client_id: str, *, will: Will | None = None, durable: bool = False
 ) -> Connection:
     """With MQTT 5 where the broker has it, since only 5 tells of a refused message."""
     protocol = broker.settings.protocol
+    opened = partial(Connection, broker, client_id, will=will, durable=durable)
+    if protocol != "auto":
+        return opened(is_v5=protocol == "5")
+    is_embedded = False
     try:
-        return Connection(broker, client_id, is_v5=protocol != "3.1.1", will=will, durable=durable)
-    except _NeedsOlderProtocol:
-        if protocol != "auto":
+        return opened(is_v5=True)
+    except _NeedsOlderProtocol as refusal:
+        is_embedded = isinstance(refusal, _IsEmbedded)
+    except _Silent:
+        if not _refuses_v5(broker, f"{client_id}-probe"):
             raise
-    return Connection(broker, client_id, is_v5=False, will=will, durable=durable)
+    connection = opened(is_v5=False)
+    connection.is_embedded = is_embedded
+    return connection

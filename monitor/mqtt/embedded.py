@@ -24,7 +24,7 @@ def is_listening(port: int) -> bool:
 
 def _start(port: int) -> None:
     """It serves from a thread until the process ends."""
-    import amqtt.broker
+    from monitor.mqtt.amqtt_server import Server
 
     for name in ("amqtt", "transitions", "asyncio"):  # they log each client's coming and going
         logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -37,7 +37,7 @@ def _start(port: int) -> None:
 
     async def serve() -> None:
         try:
-            await amqtt.broker.Broker(config).start()
+            await Server(config).start()
         except Exception as error:
             started.set_result(error)
         else:
@@ -53,7 +53,7 @@ def _start(port: int) -> None:
 
 def embedded_broker(settings: MqttSettings) -> Broker:
     """Start one on the port of the settings. It speaks only MQTT 3.1.1."""
-    broker = Broker.of(settings.model_copy(update={"protocol": "3.1.1"}))
+    broker = Broker.of(settings.model_copy(update={"protocol": "auto"}))
     _start(broker.port)
     log.info("started the embedded broker at %s", broker)
     return broker
@@ -66,4 +66,11 @@ def needs_embedded(broker: Broker) -> bool:
 
 def find_or_start_broker(settings: MqttSettings) -> Broker:
     broker = Broker.of(settings)
-    return embedded_broker(settings) if needs_embedded(broker) else broker
+    if not needs_embedded(broker):
+        return broker
+    try:
+        return embedded_broker(settings)
+    except SongpostError:
+        if needs_embedded(broker):
+            raise
+    return broker  # another station has just started its own

@@ -12,6 +12,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from monitor.common.backoff import Backoff
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import NOT_AUTHORISED, BrokerError, BrokerHungUp, Connection, connect
+from monitor.mqtt.namesake import NamesakeWatch
 from monitor.store.outbox import Message, Outbox
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ MOST_FAILURES = 3  # connections that a message may end before it is set aside
 RAMP_S = 10
 RAMP_SHARE = 0.2
 CONFIRM_AFTER_S = 1.0  # a message is confirmed once the broker answers this long after its ack
+AUTOSAVE_MARGIN = 1.1  # a broker's save begins late, and takes time
 IDLE_S = 0.5
 
 
@@ -47,6 +49,7 @@ class Publisher:
         client_id: str,
         *,
         status_topic: str | None = None,
+        health_topic: str | None = None,
         birth_topic: str | None = None,
     ) -> None:
         """`online` on `birth_topic` means that a subscriber wants the retained messages again."""
@@ -63,6 +66,7 @@ class Publisher:
         self._refusal: str | None = None
         self._closing = threading.Event()  # finish what can be sent
         self._closed = threading.Event()  # send no more
+        self.namesake = NamesakeWatch(health_topic) if health_topic else None
         self.delivered = 0
         self.thread = threading.Thread(target=self._work, name="publisher", daemon=True)
 
@@ -113,25 +117,41 @@ class Publisher:
             return False
         return True
 
-    def _serve(self, connection: Connection) -> None:
+    def _greet(self, connection: Connection) -> None:
+        """What each new connection begins with."""
         protocol = "5" if connection.is_v5 else "3.1.1"
         log.info("connected to the broker at %s with MQTT %s", self._broker, protocol)
-        ramp_ends_s = time.monotonic() + (RAMP_S if self._outage else 0)
         self._outage = None
         for topic in self._denied_topics.keys() - self._failures.keys():  # its ACL may be new
             del self._denied_topics[topic]
         if self._birth_topic:
             connection.subscribe([self._birth_topic])
+        if self.namesake:
+            self.namesake.subscribe(connection)
+
+    def _read_inbox(self, connection: Connection, retained_sent: dict[str, str]) -> None:
+        inbox = connection.take_inbox()
+        if any(each.topic == self._birth_topic and each.payload == b"online" for each in inbox):
+            retained_sent.clear()
+        if self.namesake:
+            self.namesake.note_received(inbox)
+
+    def _serve(self, connection: Connection) -> None:
+        connected_s = time.monotonic()
+        ramp_ends_s = connected_s + (RAMP_S if self._outage else 0)
+        autosave_s = self._broker.settings.broker_autosave_s * AUTOSAVE_MARGIN
+        self._greet(connection)
         retained_sent: dict[str, str] = {}
         while not self._closed.is_set():
             is_closing = self._closing.is_set()
             began_s = time.monotonic()
             self._outbox.pending.clear()
-            if any(message.payload == b"online" for message in connection.take_inbox()):
-                retained_sent.clear()
+            self._read_inbox(connection, retained_sent)
             self._send_retained(connection, retained_sent)
             # The broker's next answer confirms all that it had acked by this time.
-            acked_by_s = began_s if is_closing else began_s - CONFIRM_AFTER_S
+            acked_by_s = began_s - autosave_s - (0 if is_closing else CONFIRM_AFTER_S)
+            if connected_s <= acked_by_s:  # this connection lasts long enough to confirm
+                self._outbox.resume_deferred()
             if messages := self._next_batch(connection.max_in_flight):
                 self._send(connection, messages)
                 self._outbox.confirm(acked_by_s)
@@ -169,6 +189,8 @@ class Publisher:
         for topic, payload in list(self._retained.items()):
             if sent.get(topic) == payload or topic in _unexpired(self._denied_topics):
                 continue
+            if self.namesake:
+                self.namesake.note_sent(topic, payload)
             answers: dict[int, ReasonCode] = {}
             try:
                 connection.publish([(topic, payload)], answers, retain=True)

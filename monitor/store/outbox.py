@@ -2,7 +2,8 @@
 
 A message is *pending* until the broker acknowledges it, and is then *acked*. A broker acknowledges
 before it saves or forwards, so an acked message is kept until the publisher *confirms* that the
-broker outlived it. If the connection ends first, it is *requeued*.
+broker outlived it. If the connection ends first, it is *requeued*. If that happens twice, it is
+*deferred* until a connection lasts. Nothing is deleted unconfirmed.
 
 While the disk is full, entries wait in memory and are published from there.
 """
@@ -67,6 +68,8 @@ class Outbox:
         self._unsaved: deque[_Entry] = deque()
         self._acked: deque[_Acked] = deque()
         self._requeued_keys: set[int] = set()
+        self._deferred_keys: set[int] = set()
+        self._last_deferred_row = 0
         self._confirmed_rows: set[int] = set()  # that could not be deleted yet
         self._lock = threading.RLock()
 
@@ -78,6 +81,11 @@ class Outbox:
             )
         if self._dropped:
             found.append(f"{self._dropped} reports and summaries were never stored")
+        if deferred := len(self._deferred_keys):
+            found.append(
+                f"the connection to the broker keeps breaking, so {deferred} messages that it "
+                "acknowledged may be lost there; they are kept, and will be sent again"
+            )
         return found
 
     def _add(self, entry: _Entry) -> None:
@@ -170,12 +178,21 @@ class Outbox:
             with suppress(StoreUnavailable), self.store.transaction() as db:
                 rows = db.execute(
                     """SELECT topic, payload, seq FROM outbox
-                       WHERE topic NOT IN (SELECT value FROM json_each(?))
+                       WHERE seq > ? AND topic NOT IN (SELECT value FROM json_each(?))
                        AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?""",
-                    (json.dumps(list(not_topics)), json.dumps(skipped_rows), count),
+                    (
+                        self._last_deferred_row,
+                        json.dumps(list(not_topics)),
+                        json.dumps(skipped_rows),
+                        count,
+                    ),
                 ).fetchall()
             stored = [Message(*row) for row in rows]
-            unsaved = (each for each in self._pending_in_memory() if each.topic not in not_topics)
+            unsaved = (
+                each
+                for each in self._pending_in_memory()
+                if each.topic not in not_topics and each.key not in self._deferred_keys
+            )
             return [*stored, *islice(unsaved, count - len(stored))]
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
@@ -209,15 +226,21 @@ class Outbox:
     def requeue(self) -> None:
         """Make the acked messages pending again, after a connection has ended.
 
-        Each is requeued only once. Otherwise a link that always drops before a confirmation would
-        repeat the same messages for ever.
+        Those that were requeued before are deferred. Otherwise a link that always drops before a
+        confirmation would repeat the same messages for ever, and never reach the later ones.
         """
         with self._lock:
-            messages = [acked.message for acked in self._acked]
-            acked_twice = [message for message in messages if message.key in self._requeued_keys]
-            self._requeued_keys.update(message.key for message in messages)
+            for _, message in self._acked:
+                if message.key in self._requeued_keys:
+                    self._deferred_keys.add(message.key)
+                    self._last_deferred_row = max(self._last_deferred_row, message.seq)
+                self._requeued_keys.add(message.key)
             self._acked.clear()
-            self._forget(acked_twice)
+
+    def resume_deferred(self) -> None:
+        with self._lock:
+            self._deferred_keys.clear()
+            self._last_deferred_row = 0
 
     @property
     def backlog(self) -> int:
