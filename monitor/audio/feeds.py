@@ -1,4 +1,4 @@
-"""Feeds of live audio: a microphone, a network stream, or a file at its own pace.
+"""Feeds of live audio: a microphone, or a file at its own pace. `streams` has network streams.
 
 A feed only gives blocks of samples. `monitor.station.live` makes a station's source of one, by
 timing its audio and by reopening it when it fails.
@@ -6,38 +6,34 @@ timing its audio and by reopening it when it fails.
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-import av
 import numpy as np
 
 from monitor.audio import portaudio
-from monitor.audio.decode import AudioFile, Block, decode
+from monitor.audio.decode import AudioFile, Block
 from monitor.audio.pacing import paced
+from monitor.audio.portaudio import Pin
 from monitor.common.errors import SongpostError
 
 STALL_S = 6.0  # without audio, before a source is down
 BLOCK_S = 0.1
-STREAM_OPTIONS = {
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "audio",
-    "analyzeduration": "500000",
-    "tls_verify": "1",
-}
+BLOCKS_BETWEEN_TWIN_CHECKS = 20
 
 
 class Feed:
     """`blocks` opens the source anew. It raises SongpostError on a fault, and ends only if finite."""
 
     is_finite = False
+    may_send_old_audio = False  # as it opens
     file: str | None = None
 
     def blocks(self) -> Iterator[Block]:
@@ -70,6 +66,9 @@ class Microphone(Feed):
     """Read through a child process, which runs `portaudio`. An empty name is the default device."""
 
     def __init__(self, name: str, channels: int) -> None:
+        self.has_twin = False  # the settings name another like it
+        self.pin: Pin | None = None  # once it has had a twin, only this one will do
+        self.on_pin: Callable[[Pin], None] = lambda _: None
         self._name = name
         self._channels = channels
         self._process: subprocess.Popen[bytes] | None = None
@@ -103,14 +102,28 @@ class Microphone(Feed):
         with self.aborted_after(STALL_S), self._started([]) as (header, _):
             return list(header["devices"]) if header else None
 
+    def _pin_to(self, pin: Pin) -> None:
+        if not self.pin:
+            self.pin = pin
+            self.on_pin(pin)
+
     def blocks(self) -> Iterator[Block]:
-        with self._started([self._name, str(self._channels)]) as (header, pipe):
+        twins = json.dumps({"has_twin": self.has_twin, "pin": self.pin})
+        with self._started([self._name, str(self._channels), twins]) as (header, pipe):
             if not header:
                 raise SongpostError("the sound system does not answer; restart it")
             rate_hz = header["rate_hz"]
             frames = round(portaudio.BLOCK_S * rate_hz)
             size_bytes = frames * self._channels * np.dtype(np.float32).itemsize
-            while len(data := pipe.read(size_bytes)) == size_bytes:
+            if header["has_twin"]:
+                self._pin_to(Pin(*header["pin"]))
+            for number in count():
+                data = pipe.read(size_bytes)
+                if len(data) < size_bytes:
+                    break
+                is_check_due = not self.pin and number % BLOCKS_BETWEEN_TWIN_CHECKS == 0
+                if is_check_due and portaudio.has_twin_card(header["name"]):
+                    self._pin_to(Pin(*header["pin"]))
                 samples = np.frombuffer(data, np.float32).reshape(frames, self._channels)
                 yield Block(samples, rate_hz)
         raise SongpostError("the microphone stopped sending audio, or dropped some")
@@ -123,30 +136,6 @@ class Microphone(Feed):
 def list_microphones() -> list[str] | None:
     """Their names, or None if the sound system does not answer."""
     return Microphone("", 1).devices()
-
-
-class Stream(Feed):
-    def __init__(self, url: str) -> None:
-        self._url = url
-
-    def blocks(self) -> Iterator[Block]:
-        # The library's errors hold the URL with its password, so only their cause is passed on.
-        try:
-            with av.open(
-                self._url,
-                options=STREAM_OPTIONS,
-                timeout=(STALL_S, STALL_S - 1),
-            ) as container:
-                if not container.streams.audio:
-                    raise SongpostError("the stream has no audio; turn on the camera's microphone")
-                yield from decode(container, BLOCK_S)
-        except (av.ExitError, av.InvalidDataError, TimeoutError):
-            raise SongpostError("the stream sends no audio") from None
-        except av.FFmpegError as error:
-            raise SongpostError(f"cannot read the stream: {error.strerror}") from None
-        except ValueError:
-            raise SongpostError("the stream's address or format is not usable") from None
-        raise SongpostError("the stream ended")
 
 
 class PacedFile(Feed):
@@ -164,7 +153,3 @@ def as_if_live(blocks: Iterable[Block]) -> Iterator[Block]:
     """Recorded audio in small pieces, each when a microphone would have had it."""
     pieces = (piece for block in blocks for piece in block.pieces(BLOCK_S))
     return paced(pieces, lambda piece: piece.gap_s + piece.duration_s)
-
-
-def is_stream(spec: str) -> bool:
-    return bool(re.match(r"(rtsps?|https?)://", spec, re.IGNORECASE))

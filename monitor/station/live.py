@@ -12,6 +12,7 @@ from monitor.audio.files import printable
 from monitor.common.backoff import Backoff
 from monitor.common.errors import SongpostError
 from monitor.pipeline.intervals import Capture, Origin, WindowPlan
+from monitor.station.burst import NOT_LIVE, BurstFilter
 from monitor.station.clock import Clock
 from monitor.station.source import Source, TimedInterval
 
@@ -68,27 +69,25 @@ class LiveSource(Source):
         self._feed = feed
         self._window_plan = window_plan
         self._clock = clock
-        self._columns = [channel - 1 for channel in channels]
+        self._channels = channels
         self._captures: deque[_AnchoredCapture] = deque(maxlen=MOST_CAPTURES)
         self._lock = threading.Lock()
         self._deadline_s = math.inf  # for the next audio
+        self._accounted_until_s = -math.inf  # no audio from before it may be given
+        self._burst: BurstFilter | None = None  # of the open connection
 
     @property
     def _last_capture(self) -> Capture | None:
         return self._captures[-1].capture if self._captures else None
+
+    def _account_until(self, time_s: float) -> None:
+        self._accounted_until_s = max(self._accounted_until_s, time_s)
 
     def _close_capture(self) -> None:
         with self._lock:
             if capture := self._last_capture:
                 capture.closed = True
         self.has_work.set()
-
-    def _chosen_channels(self, block: Block) -> Block:
-        if not self._columns:
-            return block
-        if max(self._columns) >= block.channels:
-            raise SongpostError(f"it has only {block.channels} channels; check `channels`")
-        return block._replace(samples=block.samples[:, self._columns])
 
     def _capture_for(self, block: Block) -> _AnchoredCapture:
         """The open capture if the block continues it, or else a new one."""
@@ -102,19 +101,29 @@ class LiveSource(Source):
         self._captures.append(_AnchoredCapture(capture))
         return self._captures[-1]
 
-    def write(self, block: Block) -> None:
-        """Take in a block that has just arrived."""
-        block = self._chosen_channels(block)
+    def write(self, block: Block, end_s: float | None = None) -> None:
+        """Take in a block that was heard until `end_s`, or else has just arrived."""
+        block = block.with_channels(self._channels)
         now_s = self._clock.steady_s()
         with self._lock:
             if self.stopping.is_set():
                 return
             anchored = self._capture_for(block)
-            anchored.write(block, now_s)
+            anchored.write(block, now_s if end_s is None else end_s)
+            self._account_until(anchored.began_s + anchored.capture.written_s)
             if anchored.capture.is_ready:
                 self.has_work.set()
         self._deadline_s = now_s + STALL_S
         self._set_state("listening")
+
+    def _write_if_new(self, block: Block) -> None:
+        """For a feed that may open with audio that was heard before."""
+        with self._lock:
+            self._burst = self._burst or BurstFilter(self._accounted_until_s)
+        now_s = self._clock.steady_s()
+        self._deadline_s = now_s + STALL_S
+        for heard in self._burst.feed(block, now_s):
+            self.write(*heard)
 
     def _wait_for_analysis(self) -> None:
         while self.lag_s > SLACK_S and not self.stopping.wait(0.05):
@@ -128,12 +137,21 @@ class LiveSource(Source):
                     self._wait_for_analysis()
                 if self.stopping.is_set():
                     return
-                self.write(block)
+                if self._feed.may_send_old_audio and not self._feed.is_finite:
+                    self._write_if_new(block)
+                else:
+                    self.write(block)
+        except SongpostError:
+            if self._burst and self._burst.was_never_live:
+                raise SongpostError(NOT_LIVE) from None
+            raise
         finally:
+            self._burst = None
             self._deadline_s = math.inf
             self._close_capture()
 
     def _work(self) -> None:
+        self._account_until(self._clock.steady_s())  # by an earlier run
         for _ in RECONNECT.attempts(self.stopping.is_set, self.stopping.wait):
             problem = None
             try:
@@ -180,9 +198,12 @@ class LiveSource(Source):
         return self.lag_s - self._window_plan.reach_s > BEHIND_S
 
     def complete_until_s(self) -> float | None:
-        if self._captures or self.state == "finished":
-            return None
-        return self._clock.steady_s() - ARRIVAL_S
+        with self._lock:
+            if self._captures or self._burst or self.state == "finished":
+                return None
+            until_s = self._clock.steady_s() - ARRIVAL_S
+            self._account_until(until_s)
+            return until_s
 
     def recent(self, duration_s: float) -> Block | None:
         with self._lock:

@@ -2,7 +2,7 @@
 
 import threading
 
-from monitor.audio.feeds import Stream
+from monitor.audio.streams import Stream
 from monitor.common.backoff import Backoff
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
