@@ -1,13 +1,16 @@
 """Clips: the quota, speech, and stops at a bad moment."""
 
 import threading
+from contextlib import nullcontext
 
 import numpy as np
+import pytest
 import soundfile
 
 from monitor.audio.decode import read_audio
 from monitor.audio.samples import padded
 from monitor.common.files import atomic_write
+from monitor.station import clips as station_clips
 from monitor.store import clips as stored_clips
 from tests.monitor.station.bench import Bench, SetClock
 from tests.support import corpus_rows, song
@@ -44,7 +47,7 @@ def test_speech_withholds_the_clip_and_not_the_bird_with_any_bundle(store, tmp_p
     assert bench.station.clips.withheld == 1
 
 
-def test_clips_that_still_wait_at_a_stop_are_given_up_quietly(store, toy, monkeypatch):
+def test_clips_that_still_wait_at_a_stop_are_counted_once_as_dropped(store, toy, monkeypatch):
     bench = Bench(store, SetClock(), model=toy, clips={"keep_speech": True})
     bench.hear(hum(*[0.8] * 5))
     bench.finish()
@@ -58,7 +61,7 @@ def test_clips_that_still_wait_at_a_stop_are_given_up_quietly(store, toy, monkey
     def keep_late(*job):
         is_at_work.set()
         store_is_closed.wait()
-        keep(*job)
+        return keep(*job)
 
     monkeypatch.setattr(keeper, "keep", keep_late)
     keeper.thread.start()
@@ -67,7 +70,27 @@ def test_clips_that_still_wait_at_a_stop_are_given_up_quietly(store, toy, monkey
     store.close()
     store_is_closed.set()
     keeper.thread.join(60)
-    assert (crashes, keeper.thread.is_alive(), keeper.dropped) == ([], False, 1)
+    assert (crashes, keeper.thread.is_alive(), keeper.dropped) == ([], False, 5)
+
+
+@pytest.mark.parametrize(("is_live", "saved"), [(True, 2), (False, 5)])
+def test_only_live_audio_outruns_its_clips(store, toy, monkeypatch, is_live, saved):
+    bench = Bench(store, SetClock(), model=toy, clips={"keep_speech": True})
+    keeper = bench.station.clips
+    jobs = []
+    with monkeypatch.context() as patch:
+        patch.setattr(keeper, "offer", lambda *job, **_: jobs.append(job))
+        bench.hear(hum(*[0.8] * 5))
+        bench.finish()
+    monkeypatch.setattr(station_clips, "QUEUE_SIZE", 2)
+    monkeypatch.setattr(station_clips, "RECORDED_QUEUE_SIZE", 2)
+    monkeypatch.setattr(station_clips, "RECORDED_WAIT_S", 60)
+    keeper.thread.start()
+    with store.transaction() if is_live else nullcontext():  # holds the keeper up
+        for job in jobs:
+            keeper.offer(*job, is_live=is_live)
+    keeper.close(120)
+    assert (len(list(store.folder.rglob("*.flac"))), keeper.dropped) == (saved, 5 - saved)
 
 
 def test_a_clip_that_a_power_cut_left_unfinished_is_cleared_away(store, toy):
