@@ -15,7 +15,7 @@ from monitor.cli import options
 from monitor.common.errors import SongpostError
 from monitor.formats.tables import readable_lines
 from monitor.messages import Report
-from monitor.settings import MQTT_PORTS, MqttSettings
+from monitor.settings import MqttSettings
 
 if TYPE_CHECKING:
     from monitor.mqtt.broker import Broker
@@ -29,7 +29,7 @@ SOURCE = "synthetic"
 
 def _print_reports(connection: "Connection", heard: list[Report]) -> None:
     """Print what comes back from the broker, until the station says that it is offline."""
-    with suppress(SongpostError):
+    with suppress(SongpostError, OSError):  # as when the output is a pipe that has closed
         while True:
             connection.poll(0.5)
             for message in connection.take_inbox():
@@ -43,13 +43,14 @@ def _print_reports(connection: "Connection", heard: list[Report]) -> None:
 
 
 def _private_broker() -> "Broker":
-    """A broker of the demo's own, so that no real subscriber is told of made-up birds."""
-    from monitor.mqtt.embedded import HOST, embedded_broker, is_listening
+    """A broker of the demo's own, so that no real subscriber is told of made-up birds.
 
-    port = MQTT_PORTS["mqtt"]
-    if is_listening(port):
-        with socket.create_server((HOST, 0)) as spare:
-            port = spare.getsockname()[1]
+    Its port is never MQTT's own, where a waiting station would deliver its backlog and delete it.
+    """
+    from monitor.mqtt.embedded import HOST, embedded_broker
+
+    with socket.create_server((HOST, 0)) as spare:
+        port = spare.getsockname()[1]
     return embedded_broker(MqttSettings.model_validate({"url": f"{HOST}:{port}"}))
 
 

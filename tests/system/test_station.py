@@ -88,9 +88,12 @@ def test_with_no_broker_the_embedded_one_serves_on_loopback_only(tmp_path, toy):
     assert "MQTT 3.1.1" in output
 
 
-def test_the_demo_reaches_its_subscriber():
-    output = isolated("songpost demo --seconds 5").stdout
-    assert output.startswith("[synthetic] songpost/synthetic-demo/synthetic/detections")
+def test_the_demo_reaches_its_subscriber_and_leaves_a_free_port_1883_alone():
+    done = isolated("songpost demo --seconds 5")
+    assert done.stdout.startswith("[synthetic] songpost/synthetic-demo/synthetic/detections")
+    assert "broker at 127.0.0.1:" in done.stderr
+    assert ":1883" not in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_the_doctor_says_what_is_wrong(tmp_path):
