@@ -6,7 +6,6 @@ from pathlib import Path
 from typer import Context
 
 from monitor.common.config import Config
-from monitor.models.bundle import find_bundle
 from monitor.settings import Settings
 
 
@@ -20,6 +19,8 @@ def _paths_in(value: object) -> Iterator[Path]:
 
 def settings_inputs(context: Context, settings: Settings) -> Iterator[Path]:
     """The settings file, each file that a setting names, and the files of the model."""
+    from monitor.models.bundle import find_bundle
+
     if config := context.params.get("config"):
         yield Path(config)
     yield from _paths_in(settings)

@@ -12,19 +12,18 @@ from monitor.store.clips import clip_path
 from monitor.store.database import Row
 from monitor.store.detections import Detections
 
-COLUMNS = ("file", "scientific_name", "common_name", "recordist")
+COLUMNS = ("file", "scientific_name", "common_name", "recordist", "verdict")
 
 
-def _labels(detections: list[Row]) -> list[tuple[str, str]]:
-    """A clip's scientific and common names. It is `nocall` if its every name was rejected."""
-    birds = {
-        (row["scientific_name"], row["common_name"])
+def _labels(detections: list[Row]) -> dict[tuple[str, str], str]:
+    """Verdicts by scientific and common name. A clip is `nocall` if its every name was rejected."""
+    if all(row["verdict"] == "rejected" for row in detections):
+        return {("nocall", ""): "rejected"}
+    return {
+        (row["scientific_name"], row["common_name"]): row["verdict"]
         for row in detections
         if row["verdict"] in ("confirmed", "relabelled")
     }
-    if all(row["verdict"] == "rejected" for row in detections):
-        return [("nocall", "")]
-    return sorted(birds)
 
 
 def training_set(detections: Detections, folder: Path) -> IO[bytes]:
@@ -42,7 +41,8 @@ def training_set(detections: Detections, folder: Path) -> IO[bytes]:
             archive.write(clip, name)
             # A day stands in for the recordist, so that one bird's morning stays in one fold.
             day = rows[0]["time"].partition("T")[0]
-            table += [(name, *label, f"{detections.station.name} {day}") for label in labels]
+            recordist = f"{detections.station.name} {day}"
+            table += [(name, *label, recordist, labels[label]) for label in sorted(labels)]
         text = io.StringIO()
         write_csv(text, table)
         archive.writestr("reviewed.csv", text.getvalue())

@@ -12,6 +12,7 @@ from monitor.station.sun import sun_times
 from monitor.store import counts, effort, facts, species, stations
 from monitor.store.database import Db, Row
 from monitor.store.detections import Detections
+from monitor.store.query import DetectionQuery
 from monitor.store.stations import StationRow
 
 HOUR_S = 3600
@@ -61,9 +62,13 @@ class View:
         self._species = None
         if query.species:
             self._species = species.find(db, query.species) or UNKNOWN_SPECIES
-        self.selected = Detections(
-            db, self.station, self._species, query.source, query.min_confidence
+        detections = DetectionQuery(
+            [self.station],
+            species=self._species,
+            source=query.source,
+            min_confidence=query.min_confidence,
         )
+        self.selected = Detections(db, detections)
 
     def _start_s(self, day: date) -> float:
         return datetime.combine(day, time(), self.station.zone).timestamp()

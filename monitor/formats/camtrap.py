@@ -9,6 +9,7 @@ from pathlib import Path
 
 from monitor.common.errors import SongpostError, UsageError
 from monitor.common.place import Place
+from monitor.formats.camtrap_folder import DESCRIPTOR, MEDIA, filled_in_by_hand, staged_package
 from monitor.formats.cells import write_csv
 from monitor.store import facts
 from monitor.store.clips import clip_path
@@ -63,7 +64,8 @@ def _deployments(records: Records, given: Place | None) -> Iterator[Row]:
 
 def _classification(detection: Row) -> Row:
     if detection["verdict"]:
-        return {"classificationMethod": "human"}
+        verdict_tag = f"verdict:{detection['verdict']}"
+        return {"classificationMethod": "human", "observationTags": verdict_tag}
     return {
         "classificationMethod": "machine",
         "classifiedBy": f"Songpost {detection['model']}",
@@ -85,14 +87,14 @@ class _Observations:
         clip = clip_path(self._data_folder, report_id)
         if report_id in self.media or not clip.exists():
             return
-        (self._out / "media").mkdir(exist_ok=True)
-        shutil.copyfile(clip, self._out / "media" / clip.name)
+        (self._out / MEDIA).mkdir(exist_ok=True)
+        shutil.copyfile(clip, self._out / MEDIA / clip.name)
         self.media[report_id] = {
             "mediaID": report_id,
             "deploymentID": _deployment_id(detection),
             "captureMethod": "activityDetection",
             "timestamp": _instant(detection["time_s"]),
-            "filePath": f"media/{clip.name}",
+            "filePath": f"{MEDIA}/{clip.name}",
             "filePublic": "false",
             "fileName": clip.name,
             "fileMediatype": "audio/flac",
@@ -172,10 +174,11 @@ def write_package(records: Records, data_folder: Path, out: Path, place: Place |
     deployments = list(_deployments(records, place))
     if not deployments:
         raise SongpostError("there are no records to export")
-    out.mkdir(parents=True, exist_ok=True)
-    observations = _Observations(data_folder, out)
-    _write_table(out, "deployments", deployments)
-    _write_table(out, "observations", map(observations.add, records.counted_detections()))
-    _write_table(out, "media", observations.media.values())
-    descriptor = _descriptor(deployments, observations.common_names)
-    (out / "datapackage.json").write_text(json.dumps(descriptor, indent=2) + "\n", encoding="utf-8")
+    filled_in = filled_in_by_hand(out)
+    with staged_package(out, data_folder) as folder:
+        observations = _Observations(data_folder, folder)
+        _write_table(folder, "deployments", deployments)
+        _write_table(folder, "observations", map(observations.add, records.counted_detections()))
+        _write_table(folder, "media", observations.media.values())
+        descriptor = _descriptor(deployments, observations.common_names) | filled_in
+        (folder / DESCRIPTOR).write_text(json.dumps(descriptor, indent=2) + "\n", encoding="utf-8")

@@ -26,6 +26,7 @@ NO_SPECIES = "No species were detected."
 class _Species:
     common_name: str
     count: int = 0
+    confirmed: int = 0
     best: float = 0.0
     times_s: list[float] = field(default_factory=list)  # the first and the last
 
@@ -33,8 +34,11 @@ class _Species:
 class Totals:
     """An hour is known by the Unix time of its beginning, or is None where times are unknown."""
 
-    def __init__(self, zone: tzinfo) -> None:
+    def __init__(self, zone: tzinfo, *, has_reviews: bool = False) -> None:
+        """`has_reviews` adds the column `confirmed`."""
         self._zone = zone
+        self._has_reviews = has_reviews
+        self._confirmed: Counter[tuple[float | None, str]] = Counter()  # by hour and species
         self._species: dict[str, _Species] = {}
         self._listened_s: dict[float | None, float] = defaultdict(float)
         self._counts: dict[float | None, Counter[str]] = defaultdict(Counter)
@@ -59,6 +63,12 @@ class Totals:
             species.times_s = [min(known), max(known)]
         self._counts[self._hour(times_s[0] if times_s else None)][name] += count
 
+    def add_confirmed(self, name: str, count: int, time_s: float) -> None:
+        """How many of the detections just added a reviewer has vouched for."""
+        if count:
+            self._species[name].confirmed += count
+            self._confirmed[self._hour(time_s), name] += count
+
     def add_report(self, report: Report) -> None:
         """For a replay, in which every interval has a report, and so counts as effort."""
         time_s = unix_time(report.start) if report.start else None
@@ -78,7 +88,8 @@ class Totals:
         for name in sorted(self._species, key=lambda name: (-self._species[name].count, name)):
             species = self._species[name]
             first, last = map(utc_text, species.times_s) if species.times_s else (None, None)
-            yield name, species.common_name, species.count, species.best, first, last
+            names = name, species.common_name
+            yield *names, species.count, species.best, first, last, species.confirmed
 
     def _hour_rows(self) -> Iterator[tuple[Any, ...]]:
         hours = {*self._listened_s, *self._counts}
@@ -88,22 +99,25 @@ class Totals:
                 text = datetime.fromtimestamp(hour, self._zone).isoformat(timespec="minutes")
             listened_s = round(self._listened_s[hour], 3)
             for name, count in self._counts[hour].most_common():
-                yield text, listened_s, name, self._species[name].common_name, count
+                names = name, self._species[name].common_name
+                yield text, listened_s, *names, count, self._confirmed[hour, name]
             if not self._counts[hour]:  # an hour without birds must still show its listening
-                yield text, listened_s, None, None, 0
+                yield text, listened_s, None, None, 0, 0
 
     def write(self, by: By, form: Format, out: TextIO) -> None:
-        rows = list(self._species_rows() if by == "species" else self._hour_rows())
+        columns = (*COLUMNS[by], "confirmed") if self._has_reviews else COLUMNS[by]
+        whole_rows = self._species_rows() if by == "species" else self._hour_rows()
+        rows = [row[: len(columns)] for row in whole_rows]
         if form == "jsonl":
             for row in rows:
-                fields = dict(zip(COLUMNS[by], row, strict=True))
+                fields = dict(zip(columns, row, strict=True))
                 print(json.dumps(fields, ensure_ascii=False), file=out)
         elif form == "csv":
-            write_csv(out, [COLUMNS[by], *rows])
+            write_csv(out, [columns, *rows])
         elif not rows:
             print(NO_SPECIES, file=out)
         else:
-            print(aligned([COLUMNS[by], *rows]), file=out)
+            print(aligned([columns, *rows]), file=out)
 
 
 def check_summary_format(by: By | None, form: str) -> None:

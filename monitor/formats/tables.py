@@ -9,7 +9,7 @@ from monitor.messages import Detection, Report
 
 Format = Literal["table", "jsonl", "csv", "raven", "audacity"]
 CSV_COLUMNS = ("Start (s)", "End (s)", "Scientific name", "Common name", "Confidence", "File")
-HISTORY_COLUMNS = ("Time", "Station", "Source")
+HISTORY_COLUMNS = ("Time", "Station", "Source", "Verdict", "Model name")
 RAVEN_COLUMNS = (
     "Selection",
     "View",
@@ -35,6 +35,17 @@ SUFFIXES = {
 }
 
 Cells = Sequence[object]
+
+
+class StoredDetection(Detection):
+    verdict: str | None = None
+    model_name: str | None = None  # the scientific name that the model gave, if it was another
+
+
+class StoredReport(Report):
+    """A report as a store gives it back, with what reviewers said."""
+
+    detections: list[StoredDetection]  # type: ignore[assignment]
 
 
 class _Placed(NamedTuple):
@@ -66,8 +77,17 @@ def _end_to_end(reports: Iterable[Report]) -> Iterator[_Placed]:
         previous = report
 
 
-def _history_cells(report: Report) -> Cells:
-    return report.start or "", inert(report.station), inert(report.source)
+def _review(detection: Detection) -> tuple[str, str]:
+    """Its verdict, if it has one, and the name that the model gave."""
+    if not isinstance(detection, StoredDetection):
+        return "", detection.scientific_name
+    return detection.verdict or "", detection.model_name or detection.scientific_name
+
+
+def _history_cells(report: Report, detection: Detection) -> Cells:
+    verdict, model_name = _review(detection)
+    where = inert(report.station), inert(report.source)
+    return report.start or "", *where, verdict, inert(model_name)
 
 
 def _csv_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
@@ -76,10 +96,11 @@ def _csv_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
         if not report.detections:
             continue
         span = _span(report)
-        last_cells = (inert(report.file or ""), *(_history_cells(report) if history else ()))
+        file = inert(report.file or "")
         for detection in report.detections:
             names = inert(detection.scientific_name), inert(detection.common_name)
-            yield *span, *names, f"{detection.confidence:.4f}", *last_cells
+            last_cells = _history_cells(report, detection) if history else ()
+            yield *span, *names, f"{detection.confidence:.4f}", file, *last_cells
 
 
 def _selections(reports: Iterable[Report]) -> Iterator[tuple[_Placed, Detection]]:
@@ -113,7 +134,7 @@ def _raven_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
             f"{detection.confidence:.4f}",
             inert_path(report.file or ""),
             report.offset_s,
-            *(_history_cells(report) if history else ()),
+            *(_history_cells(report, detection) if history else ()),
         )
 
 
@@ -126,9 +147,9 @@ def _audacity_rows(reports: Iterable[Report]) -> Iterator[Cells]:
 def readable_lines(report: Report, where: str) -> Iterator[str]:
     """A line for each detection, which begins with `where`."""
     for each in report.detections:
-        yield plain(
-            f"{where}  {each.confidence:4.0%}  {each.common_name:<28} {each.scientific_name}"
-        )
+        verdict, _ = _review(each)
+        names = f"{each.common_name:<28} {each.scientific_name:<28} {verdict}"
+        yield plain(f"{where}  {each.confidence:4.0%}  {names}").rstrip()
 
 
 def _clock_text(offset_s: float) -> str:
@@ -155,7 +176,7 @@ def _write_rows(rows: Iterable[Cells], out: TextIO, delimiter: str) -> None:
 def write_reports(
     reports: Iterable[Report], form: Format, out: TextIO, *, history: bool = False
 ) -> None:
-    """`history` adds each report's time, station and source."""
+    """`history` adds each report's time, station and source, and each detection's review."""
     match form:
         case "jsonl":
             for report in reports:

@@ -5,17 +5,23 @@ from pathlib import Path
 from monitor.common.files import remove_partials
 from monitor.store.database import Db
 
-# `c`, `r` and `d`: each clip with its report and detections. CROSS fixes the order of the join.
-CLIPS_WITH_DETECTIONS = """
-    clips c CROSS JOIN reports r ON r.seq = c.report
-    CROSS JOIN detections d ON (d.station, d.time_s, d.report) = (r.station, r.time_s, r.seq)"""
+
+def with_clips(detections: str) -> str:
+    """In SQL: of a table of detections, those that have a clip, with its `id` and `bytes`."""
+    # CROSS fixes the order of the join.
+    return f"""(
+        SELECT d.*, r.id, c.bytes FROM clips c CROSS JOIN reports r ON r.seq = c.report
+        CROSS JOIN {detections} d ON (d.station, d.time_s, d.report) = (r.station, r.time_s, r.seq)
+    )"""
+
+
 # Each species' best clip goes last; before it, reviewed clips, and the rest of its best ten.
 _LEAST_VALUED_FIRST = f"""
     SELECT seq, id, bytes FROM (
-        SELECT r.seq, r.id, c.bytes, d.verdict, d.counted, row_number() OVER (
-            PARTITION BY d.station, d.counted ORDER BY d.confidence DESC
+        SELECT report AS seq, id, bytes, verdict, counted, row_number() OVER (
+            PARTITION BY station, counted ORDER BY confidence DESC
         ) AS place
-        FROM {CLIPS_WITH_DETECTIONS}
+        FROM {with_clips("detections")}
     ) GROUP BY seq
     ORDER BY max(place = 1 AND counted IS NOT NULL), count(verdict) > 0, min(place) <= 10, seq"""
 

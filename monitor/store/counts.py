@@ -1,8 +1,12 @@
-"""Running totals of detections by day and by hour, so that a season's page reads few rows."""
+"""Running totals of detections by day and by hour, so that a season's page reads few rows.
+
+They are a cache of `query.DetectionQuery` without thresholds, which each verdict keeps true.
+"""
 
 from datetime import date
 
 from monitor.store.database import Db, Row, rows
+from monitor.store.query import DetectionQuery
 from monitor.store.stations import QUARTER_HOUR, StationRow
 
 _IN_YEAR = "station = :station AND day BETWEEN :year || '-01-01' AND :year || '-12-31'"
@@ -28,10 +32,10 @@ def recount(db: Db, station: StationRow) -> None:
     """Rebuild a station's running totals from its detections."""
     for table in ("days", "hours"):
         db.execute(f"DELETE FROM {table} WHERE station = ?", (station.id,))
+    query = DetectionQuery([station])
     quarter_hours = db.execute(
-        f"""SELECT {QUARTER_HOUR}, counted, count(*) FROM detections
-            WHERE station = ? AND counted GROUP BY 1, 2""",
-        (station.id,),
+        f"SELECT {QUARTER_HOUR}, counted, count(*) FROM {query.counted()} GROUP BY 1, 2",
+        query.values,
     )
     for time_s, species, count in quarter_hours:
         add(db, station, time_s, species, count)

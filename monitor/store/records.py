@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 from monitor.models.labels import Label
-from monitor.store import species
+from monitor.store import reports, species
 from monitor.store.database import Db, Row, each_row, rows
 from monitor.store.effort import LISTENED_S
+from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery, Thresholds
 from monitor.store.stations import QUARTER_HOUR, StationRow
-
-PAGE = 2000
 
 
 class SpeciesCount(NamedTuple):
@@ -23,6 +22,7 @@ class SpeciesCount(NamedTuple):
     best_confidence: float
     first_s: float
     last_s: float
+    confirmed: int  # by a reviewer
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Records:
     stations: Sequence[StationRow]
     since_s: float = -math.inf
     until_s: float = math.inf
+    thresholds: Thresholds = field(default_factory=Thresholds)
+
+    @property
+    def _query(self) -> DetectionQuery:
+        return DetectionQuery(self.stations, self.since_s, self.until_s, thresholds=self.thresholds)
 
     @property
     def _where(self) -> str:
@@ -47,15 +52,9 @@ class Records:
         zones = {station.zone for station in self.stations}
         return zones.pop() if len(zones) == 1 else UTC
 
-    def bodies(self) -> Iterator[str]:
-        """Reports as JSON, in order of time. Read by pages: a long read would let the log grow."""
-        query = f"""SELECT time_s, seq, body FROM reports
-                    WHERE {self._where} AND (time_s > :since OR seq > :seq)
-                    ORDER BY time_s, seq LIMIT {PAGE}"""
-        position = self._bounds | {"seq": 0}
-        while page := self.db.execute(query, position).fetchall():
-            yield from (body for _, _, body in page)
-            position["since"], position["seq"], _ = page[-1]
+    def bodies(self, *, as_published: bool = False) -> Iterator[str]:
+        """Reports as JSON, in order of time."""
+        return reports.bodies(self.db, self._query, as_published=as_published)
 
     def effort(self) -> Iterator[tuple[float, float]]:
         """For each quarter of an hour: a time within it, and the seconds listened."""
@@ -66,10 +65,14 @@ class Records:
         )
 
     def counts(self) -> Iterator[SpeciesCount]:
-        query = f"""SELECT count(*), max(confidence), min(time_s), max(time_s) FROM detections
-                    WHERE counted = :species AND {self._where} GROUP BY {QUARTER_HOUR}"""
         for species_id, label in species.labels(self.db).items():
-            for row in self.db.execute(query, self._bounds | {"species": species_id}):
+            query = replace(self._query, species=species_id)
+            quarter_hours = self.db.execute(
+                f"""SELECT count(*), max(confidence), min(time_s), max(time_s), sum({IS_VOUCHED_FOR})
+                    FROM {query.counted("detections_by_species")} GROUP BY {QUARTER_HOUR}""",
+                query.values,
+            )
+            for row in quarter_hours:
                 yield SpeciesCount(label, *row)
 
     def deployments(self) -> list[Row]:
@@ -97,7 +100,7 @@ class Records:
         )
 
     def counted_detections(self) -> Iterator[Row]:
-        """Each detection that no review rejected, under the species that it now counts for."""
+        """Each detection that reviews and thresholds leave, under the species that it counts for."""
         return each_row(
             self.db,
             f"""SELECT (SELECT name FROM stations WHERE id = d.station) AS station, d.source,
@@ -105,8 +108,8 @@ class Records:
                        r.id AS report_id, json_extract(body, '$.duration_s') AS duration_s,
                        json_extract(body, '$.model') AS model, c.bytes IS NOT NULL AS has_clip,
                        s.scientific_name, s.common_name
-                FROM (SELECT * FROM detections WHERE counted AND {self._where}) d
+                FROM {self._query.counted()} d
                 JOIN reports r ON r.seq = d.report JOIN species s ON s.id = d.counted
                 LEFT JOIN clips c USING (report)""",
-            **self._bounds,
+            **self._query.values,
         )

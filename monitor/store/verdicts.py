@@ -5,6 +5,7 @@ from typing import Literal
 from monitor.models.labels import Label
 from monitor.store import counts, species
 from monitor.store.database import Db, Row, rows
+from monitor.store.query import DetectionQuery
 from monitor.store.stations import StationRow
 
 Verdict = Literal["confirmed", "rejected", "relabelled"]
@@ -48,11 +49,11 @@ def set_verdict(
 
 def reviewed(db: Db, station: StationRow) -> list[Row]:
     """The names that the model gave, with `confidence` and `is_right`, in order of species."""
+    query = DetectionQuery([station])
     return rows(
         db,
-        """SELECT scientific_name, common_name, confidence, verdict = 'confirmed' AS is_right
-           FROM detections INDEXED BY detections_reviewed JOIN species ON id = species
-           WHERE station = :station AND verdict IS NOT NULL
-           ORDER BY common_name, scientific_name""",
-        station=station.id,
+        f"""SELECT scientific_name, common_name, confidence, verdict = 'confirmed' AS is_right
+            FROM {query.every("detections_reviewed")} JOIN species ON id = species
+            WHERE verdict IS NOT NULL ORDER BY common_name, scientific_name""",
+        **query.values,
     )

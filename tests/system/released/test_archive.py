@@ -66,7 +66,8 @@ def test_records_lists_every_detection_with_its_reviews(expected):
     assert "Mésange bleue" in expected["records"]["--format csv --summary species"]
     for flags, text in expected["records"].items():
         old = parsed(text, flags)
-        new = parsed(songpost("records", "--data-dir", "station", *flags.split()).stdout, flags)
+        arguments = flags.split() if "--summary" in flags else [*flags.split(), "--as-published"]
+        new = parsed(songpost("records", "--data-dir", "station", *arguments).stdout, flags)
         assert shaped_like(old, new) == old, flags
 
 
