@@ -137,6 +137,12 @@ class GateHealth(Part):
     widened: bool
 
 
+class BrokerHealth(Part):
+    embedded: bool
+    protocol: Literal["5", "3.1.1"]
+    limits: list[str] = Field(description="What this broker cannot do, in plain words.")
+
+
 class Health(Versioned):
     """The state of a station. `problems` is empty when all is well."""
 
@@ -151,6 +157,7 @@ class Health(Versioned):
     model: Name
     provider: str
     gate: GateHealth
+    broker: BrokerHealth | None = None
     clips_withheld: int = 0
     clips_dropped: int = 0
     timezone: str

@@ -14,6 +14,7 @@ from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import WindowPlan
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
+from monitor.station.naming import with_lasting_names
 from monitor.station.source import Source
 from monitor.station.station import Station
 from monitor.station.watchdog import extended_start_timeout
@@ -36,6 +37,7 @@ def assembled(
     check_access(settings.dashboard)
     folder = settings.data_folder()
     with Store(folder) as store:
+        settings = with_lasting_names(settings, store)
         with extended_start_timeout():  # a GPU's self-test runs here
             analyser = Analyser(settings, live=True)
         clock = clock or Clock()
@@ -44,7 +46,7 @@ def assembled(
         log.info("station %s keeps its records in %s", settings.station, folder)
         if settings.dashboard.enabled:
             try:
-                station.threads.append(serve(settings.dashboard, store, station))
+                serve(settings.dashboard, store, station)
             except SongpostError as error:  # listening matters more
                 log.warning("%s; the station runs without its dashboard", error)
         on_stop_signal(station.request_stop)

@@ -22,7 +22,7 @@ def dashboard(
     from monitor.store.database import Store
 
     settings = options.settings_of(context)
-    start_logging(as_json=settings.log_format == "json")
+    start_logging(as_json=settings.log_format == "json", never_wait=True)
     with Store(settings.data_folder("fleet")) as store:
         subscriber = Subscriber(store, Broker.of(settings.mqtt))
         on_stop_signal(subscriber.request_stop)

@@ -1,23 +1,22 @@
 """`songpost run`"""
 
 import sys
-from contextlib import suppress
 from datetime import tzinfo
 from functools import partial
 
 from typer import Context
 
 from monitor.cli import options
-from monitor.common.logs import start_logging
+from monitor.common.logs import start_logging, warn_of_dropped_lines
+from monitor.common.outlet import Outlet
 from monitor.formats.tables import readable_lines
 from monitor.messages import Report
 
 
-def _print_report(report: Report, zone: tzinfo) -> None:
+def _print_report(report: Report, zone: tzinfo, out: Outlet) -> None:
     when = report.start_or_now().astimezone(zone)
     for line in readable_lines(report, f"{when:%Y-%m-%d %H:%M:%S}  {report.source}"):
-        with suppress(OSError):  # a closed terminal or a full disk must not stop the listening
-            print(line, flush=True)
+        out.write(line)
 
 
 @options.with_analysis_flags
@@ -35,9 +34,10 @@ def run(
     from monitor.station.source_specs import build_sources, check_microphones
 
     settings = options.settings_of(context)
-    start_logging(as_json=settings.log_format == "json")
+    start_logging(as_json=settings.log_format == "json", never_wait=True)
     check_microphones(settings)
-    on_report = partial(_print_report, zone=settings.station_zone)
+    out = Outlet(sys.stdout, warn_of_dropped_lines)
+    on_report = partial(_print_report, zone=settings.station_zone, out=out)
     with assembled(settings, build_sources, on_report) as running:
         running.run()
     has_failed = any(source.state == "finished" and source.problem for source in running.sources)

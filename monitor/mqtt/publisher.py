@@ -10,8 +10,10 @@ from itertools import takewhile
 from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.common.backoff import Backoff
+from monitor.messages import BrokerHealth
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import NOT_AUTHORISED, BrokerError, BrokerHungUp, Connection, connect
+from monitor.mqtt.limits import broker_health
 from monitor.mqtt.namesake import NamesakeWatch
 from monitor.store.outbox import Message, Outbox
 
@@ -67,6 +69,7 @@ class Publisher:
         self._closing = threading.Event()  # finish what can be sent
         self._closed = threading.Event()  # send no more
         self.namesake = NamesakeWatch(health_topic) if health_topic else None
+        self.broker_health: BrokerHealth | None = None  # as of the latest connection
         self.delivered = 0
         self.thread = threading.Thread(target=self._work, name="publisher", daemon=True)
 
@@ -119,7 +122,8 @@ class Publisher:
 
     def _greet(self, connection: Connection) -> None:
         """What each new connection begins with."""
-        protocol = "5" if connection.is_v5 else "3.1.1"
+        self.broker_health = broker_health(connection)
+        protocol = self.broker_health.protocol
         log.info("connected to the broker at %s with MQTT %s", self._broker, protocol)
         self._outage = None
         for topic in self._denied_topics.keys() - self._failures.keys():  # its ACL may be new

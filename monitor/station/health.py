@@ -42,6 +42,7 @@ class HealthMonitor:
             self.clock.problem,
             self.audit.problem,
             self.publisher.problem,
+            self.publisher.namesake.problem if self.publisher.namesake else None,
             self.analyser.model.problem,
             self.analyser.species_filter.problem,
             self.analyser.species_filter.advice,
@@ -67,6 +68,7 @@ class HealthMonitor:
             model=self.analyser.manifest.name,
             provider=self.analyser.model.provider,
             gate=self.audit.health(),
+            broker=self.publisher.broker_health,
             clips_withheld=self.clips.withheld,
             clips_dropped=self.clips.dropped,
             timezone=self.zone.key,
@@ -79,9 +81,9 @@ class HealthMonitor:
         self.publisher.retain(topic, self.message().model_dump_json())
 
     def publish_if_due(self) -> None:
-        """On a change of a problem or of a source's state, and otherwise now and then."""
+        """On a change of a problem, a source's state or the broker, and otherwise now and then."""
         source_states = [(each.source.state, each.signal) for each in self.tracked]
-        state = (self.problems(), source_states)
+        state = (self.problems(), source_states, self.publisher.broker_health)
         now_s = self.clock.steady_s()
         if state != self._published_state or now_s - self._published_s > PUBLISH_EVERY_S:
             self._published_state = state

@@ -27,6 +27,7 @@ from monitor.station.tracking import TrackedSource
 from monitor.station.watchdog import Watchdog, extended_start_timeout, notify
 from monitor.store import effort, facts, ingest, progress
 from monitor.store.database import Db, Store, StoreUnavailable
+from monitor.store.names import source_names
 from monitor.store.outbox import Outbox
 
 TURN_S = 0.5  # the longest wait between turns
@@ -64,6 +65,7 @@ class Station:
             broker,
             _client_id(settings.station, store),
             status_topic=topics.of_station(settings.station, "status"),
+            health_topic=topics.of_station(settings.station, "health"),
             birth_topic=topics.HOME_ASSISTANT_STATUS if settings.mqtt.home_assistant else None,
         )
         self.clips = ClipKeeper(store, settings.clips, analyser.model)
@@ -115,7 +117,8 @@ class Station:
         self.outbox.add_write(self._store_settings)
         if self.settings.mqtt.home_assistant:
             names = [source.name for source in self.sources]
-            self.publisher.retain(*home_assistant.discovery(self.settings.station, names))
+            earlier = source_names(self.outbox.store, self.settings.station)
+            self.publisher.retain(*home_assistant.discovery(self.settings.station, names, earlier))
         self.resume_effort_logs()
         self.outbox.commit()
         self.publisher.thread.start()
