@@ -56,14 +56,14 @@ def fill(folder: Path, detections: int = 5_000_000, stations: int = 20):
                 )
             )
             db.executemany(
-                "INSERT INTO reports VALUES (?1, printf('%032x', ?1), ?2, ?3, ?4)",
+                "INSERT INTO reports VALUES (?1, printf('%032x', ?1), ?2, ?3, ?4, NULL, NULL)",
                 ((seq, own.id, time_s, body) for seq, time_s, *_ in rows),
             )
             db.executemany(
                 f"INSERT INTO detections VALUES ({own.id}, ?2, ?1, ?3, 'mic', ?4, ?3, NULL)", rows
             )
             db.executemany(
-                f"INSERT INTO summaries VALUES (NULL, '{number}-' || ?1, {own.id}, 'mic', ?1, 900, 600, 300, 0, 0, 0)",
+                f"INSERT INTO summaries VALUES (NULL, '{number}-' || ?1, {own.id}, 'mic', ?1, 900, 600, 300, 0, 0, 0, NULL, NULL)",
                 ((at,) for at in range(YEAR_S, YEAR_S + 365 * DAY_S, 900)),
             )
             counts.recount(db, own)

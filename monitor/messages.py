@@ -28,6 +28,13 @@ def _is_instant(text: str) -> str:
     return text
 
 
+def _is_unset(value: object) -> bool:
+    return not value
+
+
+State = Literal["analysed", "gated", "dead", "lost"]  # what became of some audio
+LISTENED: tuple[State, ...] = ("analysed", "gated")
+
 Slug = Annotated[str, Field(pattern=SLUG)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -65,9 +72,13 @@ class Report(Versioned):
     offset_s: Seconds
     duration_s: Seconds
     start: Instant | None
+    assumed_start: Instant | None = Field(
+        default=None, exclude_if=_is_unset, description="Where it is filed, if start is null."
+    )
     time_doubtful: bool = False
     presence: Share
     gated: bool
+    dead: bool = Field(default=False, exclude_if=_is_unset, description="It had no usable signal.")
     model: Name
     members: list[str]
     replay: bool
@@ -77,9 +88,20 @@ class Report(Versioned):
     def topic(self) -> str:
         return topics.of_source(self.station, self.source, "detections")
 
+    @property
+    def state(self) -> State:
+        if self.dead:
+            return "dead"
+        return "gated" if self.gated else "analysed"
+
+    @property
+    def listened_s(self) -> float:
+        return self.duration_s if self.state in LISTENED else 0.0
+
     def start_or_now(self) -> datetime:
         """For showing a report of a file whose time is unknown."""
-        return datetime.fromisoformat(self.start) if self.start else datetime.now(UTC)
+        start = self.start or self.assumed_start
+        return datetime.fromisoformat(start) if start else datetime.now(UTC)
 
 
 class Summary(Versioned):
@@ -96,6 +118,7 @@ class Summary(Versioned):
     lost_s: Seconds
     dead_s: Seconds = Field(default=0, description="The part of gated_s with no usable signal.")
     counts: dict[str, int] = Field(description="Detections by scientific name.")
+    replay: bool = False
 
     @property
     def topic(self) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import chain
@@ -21,7 +20,7 @@ from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import StoredReport, write_reports
 from monitor.models.labels import Names, read_thresholds
 from monitor.store import species, stations
-from monitor.store.database import Db, open_reader
+from monitor.store.database import Db, reading
 from monitor.store.query import Thresholds
 from monitor.store.records import Records
 from monitor.store.stations import StationRow
@@ -134,7 +133,7 @@ def records(
         _check_as_published(form, summary, min_confidence, thresholds)
     target = None if output == Path("-") else output
     inputs = chain(settings_inputs(context, settings), [settings.data_folder() / "thresholds.csv"])
-    with closing(open_reader(settings.data_folder())) as db:
+    with reading(settings.data_folder()) as db:
         name = settings.station if station else None
         found = Records(db, _chosen_stations(db, name, replay=replays))
         own_thresholds = settings.thresholds if thresholds else None

@@ -9,7 +9,7 @@ from pydantic import Field
 from monitor.common.config import Config
 from monitor.messages import utc_text
 from monitor.station.sun import sun_times
-from monitor.store import counts, effort, facts, species, stations
+from monitor.store import counts, effort, facts, sites, species, stations
 from monitor.store.database import Db, Row
 from monitor.store.detections import Detections
 from monitor.store.query import DetectionQuery
@@ -95,7 +95,7 @@ class View:
         return {"queue": self.selected.review_queue(self.query.limit)}
 
     def _sun(self, day: date) -> Row:
-        if place := facts.place(self.db, self.station.name):
+        if place := sites.place(self.db, self.station.name):
             return sun_times(place, day, self.station.zone)
         return facts.sun_times(self.db, self.station.name, day)
 

@@ -11,7 +11,7 @@ from monitor.common.errors import SongpostError, UsageError
 from monitor.common.place import Place
 from monitor.formats.camtrap_folder import DESCRIPTOR, MEDIA, filled_in_by_hand, staged_package
 from monitor.formats.cells import write_csv
-from monitor.store import facts
+from monitor.store import sites
 from monitor.store.clips import clip_path
 from monitor.store.database import Row
 from monitor.store.records import Records
@@ -41,7 +41,7 @@ def _deployments(records: Records, given: Place | None) -> Iterator[Row]:
     """One for each source of each station, from its first second to its last."""
     for row in records.deployments():
         station = row["station"]
-        place = given or facts.place(records.db, station)
+        place = given or sites.place(records.db, station)
         if not place:
             raise UsageError(
                 f"Camtrap DP needs the place of {station}; "

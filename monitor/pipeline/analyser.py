@@ -5,7 +5,9 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -35,6 +37,7 @@ DECIDING_SETTINGS = {
     "timezone",
     "exhaustive",
     "min_occurrence",
+    "channels",
 }
 
 
@@ -159,6 +162,18 @@ class Analyser:
         position = f"{origin.source}/{origin.identity}/{origin.offset_s}/{interval.span[0]}"
         return hashlib.sha256(self.revision + position.encode()).hexdigest()[:32]
 
+    @cached_property
+    def _station_zone(self) -> ZoneInfo:
+        return self.settings.station_zone
+
+    def _assumed_start(self, interval: Interval) -> str | None:
+        """For an interval with no start. A time that has no zone is taken to be the station's."""
+        origin = interval.origin
+        start_s = origin.assumed_start_s
+        if start_s is None and origin.local_start and origin.start_s is None:
+            start_s = origin.local_start.replace(tzinfo=self._station_zone).timestamp()
+        return None if start_s is None else utc_text(start_s + interval.offset_s)
+
     def report(self, item: Scored, *, replay: bool, time_doubtful: bool = False) -> Report:
         interval = item.interval
         labels = self.manifest.labels
@@ -172,9 +187,11 @@ class Analyser:
             offset_s=round(interval.offset_s, 6),
             duration_s=round(interval.duration_s, 6),
             start=None if interval.start_s is None else utc_text(interval.start_s),
+            assumed_start=self._assumed_start(interval),
             time_doubtful=time_doubtful,
             presence=round(item.presence, 4),
             gated=item.gated,
+            dead=bool(item.fault),
             model=self.manifest.name,
             members=[
                 member.name

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from monitor.audio.decode import Block
@@ -81,6 +82,8 @@ class Origin:
     offset_s: float = 0.0  # of the capture within its file
     start_s: float | None = None  # Unix time at offset 0, if the file states it
     place: Place | None = None
+    local_start: datetime | None = None  # the recorder's clock at offset 0, with or without a zone
+    assumed_start_s: float | None = None  # where to file a recording that has no `start_s`
 
 
 @dataclass
@@ -100,6 +103,12 @@ class Interval:
     @property
     def duration_s(self) -> float:
         return (self.span[1] - self.span[0]) / self.rate_hz
+
+    @property
+    def local_time(self) -> datetime | None:
+        """By the recorder's clock, whether or not its zone is known."""
+        start = self.origin.local_start
+        return start and start + timedelta(seconds=self.offset_s)
 
     def cut(self, span: Span) -> Floats:
         return self.audio[max(0, span[0] - self.audio_begin) : span[1] - self.audio_begin]

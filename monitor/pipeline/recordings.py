@@ -81,6 +81,7 @@ class Recordings:
             file=printable(name),
             start_s=start.timestamp() if start else None,
             place=metadata.place,
+            local_start=start or metadata.start,
         )
 
     def intervals(self, names: Iterable[str], copies: Mapping[str, int]) -> Iterator[Interval]:

@@ -32,7 +32,7 @@ from monitor.station.clock import Clock
 from monitor.station.live import OPENING_S
 from monitor.station.source_specs import by_name, feed_of, path_of
 from monitor.station.tracking import SIGNAL_FAULTS
-from monitor.store.database import check_version
+from monitor.store.integrity import check_store
 
 LEAST_FREE_MB = 200
 SAMPLED_BLOCKS = 10  # about a second
@@ -112,7 +112,7 @@ def _disk(settings: Settings) -> str:
     folder = settings.data_folder().absolute()
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     free_mb = shutil.disk_usage(existing).free // 10**6
-    check_version(folder)
+    check_store(folder)
     try:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:

@@ -25,7 +25,7 @@ from monitor.station.health import HealthMonitor
 from monitor.station.source import Source
 from monitor.station.tracking import TrackedSource
 from monitor.station.watchdog import Watchdog, extended_start_timeout, notify
-from monitor.store import effort, facts, ingest, progress
+from monitor.store import effort, ingest, progress, sites
 from monitor.store.database import Db, Store, StoreUnavailable
 from monitor.store.names import source_names
 from monitor.store.outbox import Outbox
@@ -99,7 +99,7 @@ class Station:
     def _store_settings(self, db: Db) -> None:
         ingest.set_zone(db, self.settings.station, self.zone)
         if self.settings.place:
-            facts.set_place(db, self.settings.station, self.settings.place)
+            sites.set_place(db, self.settings.station, self.settings.place)
 
     def resume_effort_logs(self) -> None:
         """Go on from where each source's stored summaries end."""
@@ -183,6 +183,8 @@ class Station:
         self._is_stopping = True
 
     def _check_threads(self) -> None:
+        if damage := self.outbox.store.damage:
+            raise damage
         dead = [thread for thread in self.threads if not thread.is_alive()]
         for source in self.sources:
             # In this order, since a source's state changes before its thread ends.

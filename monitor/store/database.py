@@ -3,16 +3,38 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from monitor.common.errors import SongpostError
+from monitor.store import migrations
+from monitor.store.integrity import (
+    FILE,
+    SCHEMA_VERSION,
+    StoreDamaged,
+    StoreUnavailable,
+    check_version,
+    check_writable,
+    plain_errors,
+    reader,
+)
 
-SCHEMA_VERSION = 1
-FILE = "songpost.db"
+__all__ = [
+    "FILE",
+    "Db",
+    "ReadError",
+    "Row",
+    "Store",
+    "StoreUnavailable",
+    "each_row",
+    "reader",
+    "reading",
+    "rows",
+]
+
 PRAGMAS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -20,11 +42,7 @@ PRAGMAS = """
 
 Db = sqlite3.Connection
 Row = dict[str, Any]  # by column
-ReadError = sqlite3.OperationalError  # as when the disk fails under a reader
-
-
-class StoreUnavailable(SongpostError):
-    """The disk is full or failing. The same call may work later."""
+ReadError = sqlite3.DatabaseError  # as when the disk fails under a reader, or a page is damaged
 
 
 def each_row(db: Db, sql: str, **values: Any) -> Iterator[Row]:
@@ -37,38 +55,20 @@ def rows(db: Db, sql: str, **values: Any) -> list[Row]:
     return list(each_row(db, sql, **values))
 
 
-def reader(folder: Path, *, immutable: bool = False) -> Db:
-    """A connection that cannot write. An immutable one creates no file beside the store either."""
-    uri = f"{(folder / FILE).absolute().as_uri()}?mode=ro&immutable={int(immutable)}"
-    return sqlite3.connect(uri, uri=True, check_same_thread=False)
-
-
-def check_version(folder: Path) -> int:
-    """The schema version, 0 if there is no store. A newer one is refused, untouched."""
-    if not (folder / FILE).exists():
-        return 0
-    has_log = (folder / f"{FILE}-wal").exists()
-    try:
-        with closing(reader(folder, immutable=not has_log)) as db:
-            version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    except sqlite3.OperationalError as error:
-        raise StoreUnavailable(f"cannot open {folder / FILE}: {error}") from None
-    except sqlite3.DatabaseError as error:
-        raise SongpostError(
-            f"{folder / FILE} is damaged ({error}); restore it, or move it aside"
-        ) from None
-    if version > SCHEMA_VERSION:
-        raise SongpostError(
-            f"{folder / FILE} was written by a newer Songpost (schema {version}); upgrade to open it"
-        )
-    return version
-
-
-def open_reader(folder: Path) -> Db:
-    """A reader of a folder that the user named, which may hold no store."""
-    if not check_version(folder):
+@contextmanager
+def reading(folder: Path) -> Iterator[Db]:
+    """Read the store of a folder that the user named. An older one is upgraded only in a copy."""
+    version = check_version(folder)
+    if not version:
         raise SongpostError(f"{folder} holds no records; give a station's folder with --data-dir")
-    return reader(folder)
+    with plain_errors(folder, "read"), closing(reader(folder)) as db:
+        if version == SCHEMA_VERSION:
+            yield db
+            return
+        with closing(sqlite3.connect("")) as temporary:
+            db.backup(temporary)
+            migrations.migrate(temporary, version)
+            yield temporary
 
 
 class Store:
@@ -76,10 +76,12 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.damage: StoreDamaged | None = None  # that any thread has met
         self._db: Db | None = None
         self._is_closed = False
         self._lock = threading.RLock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        check_writable(folder)
         self._folder_lock = FileLock(folder / "lock", thread_local=False)
         try:
             self._folder_lock.acquire(blocking=False)
@@ -88,11 +90,12 @@ class Store:
                 f"another Songpost is using {folder}; stop it, or choose another --data-dir"
             ) from None
         try:
-            with suppress(StoreUnavailable), self.transaction():
-                pass  # creates the store, or refuses one that is damaged or too new
-        except SongpostError:
-            self.close()
-            raise
+            with self.transaction():
+                pass  # creates or upgrades the store, or refuses one that is damaged or too new
+        except SongpostError as error:
+            if self.damage or not isinstance(error, StoreUnavailable):
+                self.close()
+                raise
 
     def __enter__(self) -> Self:
         return self
@@ -100,15 +103,31 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _upgrade(self, db: Db, version: int) -> None:
+        try:
+            with plain_errors(self.folder, "upgrade"):
+                migrations.keep_copy(db, self.folder, version)
+                migrations.migrate(db, version)
+        except StoreDamaged:
+            raise
+        except (StoreUnavailable, OSError) as error:
+            raise SongpostError(
+                f"{error}; its records are unchanged. An upgrade needs room for two more copies"
+            ) from None
+
     def _connect(self) -> Db:
         version = check_version(self.folder)
+        if not version:
+            try:
+                migrations.create(self.folder)
+            except OSError as error:
+                raise StoreUnavailable(f"cannot create {self.folder / FILE}: {error}") from None
         db = sqlite3.connect(self.folder / FILE, isolation_level=None, check_same_thread=False)
         try:
             db.executescript(PRAGMAS)
-            if not version:
-                schema = (Path(__file__).parent / "schema.sql").read_text(encoding="utf-8")
-                db.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT")
-        except sqlite3.Error:
+            if 0 < version < SCHEMA_VERSION:
+                self._upgrade(db, version)
+        except (sqlite3.Error, SongpostError):
             db.close()
             raise
         return db
@@ -120,19 +139,19 @@ class Store:
             if self._is_closed:  # a thread has outlasted the shutdown
                 raise StoreUnavailable(f"{self.folder / FILE} has been closed")
             try:
-                if self._db is None:
-                    self._db = self._connect()
-                db = self._db
-                db.execute("BEGIN")
-                try:
-                    yield db
-                    db.execute("COMMIT")
-                finally:
-                    db.rollback()
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
-                    raise  # a fault in our SQL, not in the disk
-                raise StoreUnavailable(f"cannot write to {self.folder / FILE}: {error}") from None
+                with plain_errors(self.folder, "write to"):
+                    if self._db is None:
+                        self._db = self._connect()
+                    db = self._db
+                    db.execute("BEGIN")
+                    try:
+                        yield db
+                        db.execute("COMMIT")
+                    finally:
+                        db.rollback()
+            except StoreDamaged as damage:
+                self.damage = damage
+                raise
 
     def close(self) -> None:
         with self._lock:

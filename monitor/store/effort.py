@@ -30,7 +30,7 @@ def add_summary(db: Db, summary: Summary) -> bool:
     added = db.execute(
         f"""INSERT OR IGNORE INTO summaries VALUES (
                 NULL, :id, :station, :source, :time_s, :duration_s,
-                :analysed_s, :gated_s, :lost_s, :dead_s, :time_doubtful
+                :analysed_s, :gated_s, :lost_s, :dead_s, :time_doubtful, NULL, NULL
             ) RETURNING {LISTENED_S}""",
         dict(summary) | {"station": station.id, "time_s": time_s},
     ).fetchone()

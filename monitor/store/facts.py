@@ -1,9 +1,8 @@
-"""Single values that a store keeps by name: places, sunrises and its own MQTT client id."""
+"""Single values that a store keeps by name: sunrises and its own MQTT client id."""
 
 import json
 from datetime import date
 
-from monitor.common.place import Place
 from monitor.store.database import Db
 
 
@@ -14,16 +13,6 @@ def _get(db: Db, name: str) -> str | None:
 
 def _set(db: Db, name: str, value: str) -> None:
     db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
-
-
-def place(db: Db, station: str) -> Place | None:
-    """Only a station's own store has it, since no message carries a place."""
-    value = _get(db, f"place/{station}")
-    return Place(*json.loads(value)) if value else None
-
-
-def set_place(db: Db, station: str, place: Place) -> None:
-    _set(db, f"place/{station}", json.dumps(place))
 
 
 def sun_times(db: Db, station: str, day: date) -> dict[str, str | None]:

@@ -27,7 +27,8 @@ def add_report(db: Db, report: Report, received_s: float) -> list[Sighting] | No
     station = stations.find_or_add(db, report.station, replay=report.replay)
     time_s = unix_time(report.start) if report.start else received_s
     added = db.execute(
-        "INSERT INTO reports VALUES (NULL, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq",
+        """INSERT INTO reports (id, station, time_s, body) VALUES (?, ?, ?, ?)
+           ON CONFLICT DO NOTHING RETURNING seq""",
         (report.id, station.id, time_s, report.model_dump_json()),
     ).fetchone()
     if added is None:

@@ -17,10 +17,10 @@ class Bookmark:
 def bookmarks(db: Db, source: str) -> dict[str, Bookmark]:
     """By file."""
     found = db.execute(
-        "SELECT source, file, size, done_s, finished FROM progress WHERE source = ?", (source,)
+        "SELECT source, file, size, done_s, finished FROM uncatalogued WHERE source = ?", (source,)
     )
     return {row[1]: Bookmark(*row) for row in found}
 
 
 def save(db: Db, bookmark: Bookmark) -> None:
-    db.execute("REPLACE INTO progress VALUES (?, ?, ?, ?, ?)", astuple(bookmark))
+    db.execute("REPLACE INTO uncatalogued VALUES (?, ?, ?, ?, ?, 1e10)", astuple(bookmark))

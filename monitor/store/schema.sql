@@ -1,4 +1,4 @@
--- Version 1 of the store. Times are Unix seconds; `day` and `hour` are in the station's zone.
+-- Version 2 of the store. Times are Unix seconds; `day` and `hour` are in the station's zone.
 
 -- Replays are kept apart from live history, as a station of their own.
 CREATE TABLE stations (
@@ -23,7 +23,9 @@ CREATE TABLE reports (
     id TEXT NOT NULL UNIQUE,
     station INTEGER NOT NULL,
     time_s REAL NOT NULL,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    recording INTEGER,
+    model TEXT
 );
 CREATE INDEX reports_by_time ON reports (time_s);
 
@@ -53,7 +55,9 @@ CREATE TABLE summaries (
     gated_s REAL NOT NULL,
     lost_s REAL NOT NULL,
     dead_s REAL NOT NULL,
-    time_doubtful INTEGER NOT NULL
+    time_doubtful INTEGER NOT NULL,
+    recording INTEGER,
+    model TEXT
 );
 CREATE INDEX summaries_by_time ON summaries (station, time_s);
 CREATE INDEX summaries_by_source ON summaries (station, source);
@@ -77,10 +81,75 @@ CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL,
 
 CREATE TABLE clips (report INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);
 
--- How far each file in a watched folder has been read.
+CREATE TABLE sites (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    zone TEXT NOT NULL DEFAULT 'UTC',
+    latitude REAL,
+    longitude REAL,
+    elevation_m REAL
+);
+
+CREATE TABLE sources (
+    station INTEGER NOT NULL, name TEXT NOT NULL, site INTEGER NOT NULL,
+    PRIMARY KEY (station, name)
+) WITHOUT ROWID;
+
+-- The catalogue. `stated_start` is the recorder's own, or empty, and `start_s` is where it is filed.
+-- The last four columns are its fingerprint.
+CREATE TABLE recordings (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    site INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    channels TEXT NOT NULL,
+    stated_start TEXT NOT NULL,
+    start_s REAL NOT NULL,
+    is_start_assumed INTEGER NOT NULL,
+    path BLOB NOT NULL,
+    noted_s REAL NOT NULL,
+    first_audio TEXT NOT NULL,
+    checksums BLOB NOT NULL,
+    sound_s REAL NOT NULL,
+    duration_s REAL NOT NULL
+);
+CREATE INDEX recordings_by_audio ON recordings (first_audio, stated_start);
+
+-- Files that need not be opened again while `stamp`, their size and times, holds.
+-- One with no recording could not be read.
+CREATE TABLE files (
+    source TEXT NOT NULL, path BLOB NOT NULL, stamp TEXT NOT NULL, recording INTEGER,
+    PRIMARY KEY (source, path)
+) WITHOUT ROWID;
+
+-- How far a model's analysis of a recording is settled, and the spans of the minute that is open
+-- there, as JSON. What follows `done_s` is analysed again if the recording grows.
 CREATE TABLE progress (
-    source TEXT NOT NULL, file TEXT NOT NULL, size INTEGER NOT NULL, done_s REAL NOT NULL,
+    recording INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    done_s REAL NOT NULL,
+    open_minute TEXT,
     finished INTEGER NOT NULL,
+    PRIMARY KEY (recording, model)
+) WITHOUT ROWID;
+
+-- The spans that each of the store's own summaries was derived from. A recorder was off wherever
+-- its source has none.
+CREATE TABLE spans (
+    summary INTEGER NOT NULL,
+    begin_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (summary, begin_s)
+) WITHOUT ROWID;
+
+-- Summaries whose minute is not over: they are stored, but have not been sent.
+CREATE TABLE open_summaries (summary INTEGER PRIMARY KEY, body TEXT NOT NULL);
+
+-- Files that were read under schema 1. Each row goes once its file has been catalogued.
+CREATE TABLE uncatalogued (
+    source TEXT NOT NULL, file TEXT NOT NULL, size INTEGER NOT NULL, done_s REAL NOT NULL,
+    finished INTEGER NOT NULL, noted_s REAL NOT NULL,
     PRIMARY KEY (source, file)
 ) WITHOUT ROWID;
 

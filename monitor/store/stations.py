@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from monitor.common.zones import find_zone
 from monitor.store.database import Db, Row, rows
 
 QUARTER_HOUR_S = 900  # every zone's offset is a multiple, so no local hour begins within one
@@ -22,7 +23,7 @@ class StationRow(NamedTuple):
 
 
 def _station(row_id: int, name: str, zone: str) -> StationRow:
-    return StationRow(row_id, name, ZoneInfo(zone))
+    return StationRow(row_id, name, find_zone(zone))
 
 
 def every(db: Db, *, replay: bool = False) -> list[StationRow]:

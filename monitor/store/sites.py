@@ -1,0 +1,38 @@
+"""Sites: where sources and recordings are. A station's own site bears the station's name."""
+
+from collections.abc import Iterable
+
+from monitor.common.place import Place
+from monitor.store.database import Db
+from monitor.store.stations import StationRow
+
+
+def find_or_add(db: Db, name: str) -> int:
+    db.execute("INSERT OR IGNORE INTO sites (name) VALUES (?)", (name,))
+    return int(db.execute("SELECT id FROM sites WHERE name = ?", (name,)).fetchone()[0])
+
+
+def place(db: Db, name: str) -> Place | None:
+    """Only a station's own store has it, since no message carries a place."""
+    row = db.execute(
+        "SELECT latitude, longitude, elevation_m FROM sites WHERE name = ? AND latitude NOT NULL",
+        (name,),
+    ).fetchone()
+    return Place(*row) if row else None
+
+
+def set_place(db: Db, name: str, place: Place) -> None:
+    db.execute(
+        "UPDATE sites SET latitude = ?, longitude = ?, elevation_m = ? WHERE id = ?",
+        (*place, find_or_add(db, name)),
+    )
+
+
+def add_sources(db: Db, station: StationRow, names: Iterable[str]) -> None:
+    """Put sources at their station's site, which takes the station's zone."""
+    site = find_or_add(db, station.name)
+    db.execute("UPDATE sites SET zone = ?1 WHERE id = ?2 AND zone != ?1", (station.zone.key, site))
+    db.executemany(
+        "INSERT OR IGNORE INTO sources VALUES (?, ?, ?)",
+        [(station.id, name, site) for name in names],
+    )
