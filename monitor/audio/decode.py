@@ -1,28 +1,31 @@
 """The one decoder, for files and streams alike."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import av
 import numpy as np
 from av.container import InputContainer
-from numpy.typing import NDArray
 
-from monitor.audio.riff import Riff, read_riff
+from monitor.audio.containers import check_format, open_bare_samples, open_container, states_length
+from monitor.audio.endings import Ending, read_ending
+from monitor.audio.frames import Frame, timed_frames
+from monitor.audio.mpeg import MpegFile, is_mpeg
+from monitor.audio.riff import read_riff
 from monitor.audio.samples import Floats
+from monitor.audio.triggered import Expander, states_trigger
 from monitor.common.errors import SongpostError
 
 log = logging.getLogger(__name__)
 
-LOWEST_RATE_HZ = 4_000
-HIGHEST_RATE_HZ = 800_000
+LONGEST_S = 31 * 86_400  # a length or a gap beyond this is not believed
 FILE_BLOCK_S = 1.0
-GAP_S = 0.5  # a smaller jump in the timestamps is jitter
-SHORTEST_GAP_S = 1e-3  # stands for a gap of unknown length
-SMALLEST_WAV_PACKET_BYTES = 1 << 14
-LARGEST_WAV_PACKET_BYTES = 1 << 18
+CODEC_DELAY_S = 0.2  # by which a whole file may fall short of its stated length
+MARKER_KEEPING_CODECS = {"pcm_s16le", "flac", "wavpack"}  # an AudioMoth's own, and for archives
 
 
 class Block(NamedTuple):
@@ -55,89 +58,44 @@ class Block(NamedTuple):
         return self._replace(samples=self.samples[:, [number - 1 for number in channels]])
 
 
-def _samples(frame: av.AudioFrame) -> Floats:
-    """(frames, channels), scaled so that full scale is 1."""
-    kind = np.dtype(av.audio.frame.format_dtypes[frame.format.name])
-    planes: Any = frame.planes
-    raw: NDArray[Any]
-    if frame.format.is_planar:
-        raw = np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes], axis=1)
-    else:
-        channels = frame.layout.nb_channels
-        raw = np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
-    if kind.kind == "f":
-        return raw.astype(np.float32)
-    full_scale = 2 ** (8 * kind.itemsize - 1)
-    scaled: Floats = np.multiply(raw, np.float32(1 / full_scale), dtype=np.float32)
-    return scaled - 1 if kind.kind == "u" else scaled
-
-
-def _frames(container: InputContainer) -> Iterator[tuple[Floats, int, float]]:
-    """Each frame of the first audio track: its samples, its rate, and the gap before it."""
-    missing_s = 0.0
-    due_s = None  # the timestamp that the next frame should have
-    for packet in container.demux(container.streams.audio[0]):
-        try:
-            frames = packet.decode()
-        except av.FFmpegError:
-            packet_s = float((packet.duration or 0) * (packet.time_base or 0))
-            missing_s += max(packet_s, SHORTEST_GAP_S)
-            continue
-        for frame in frames:
-            samples = _samples(frame)
-            if frame.time is not None:  # frames beside damage may have no timestamp
-                late_s = 0 if due_s is None else frame.time - due_s
-                if missing_s or late_s > GAP_S:
-                    missing_s = max(late_s, SHORTEST_GAP_S)
-                due_s = frame.time
-            if due_s is not None:
-                due_s += len(samples) / frame.sample_rate
-            yield samples, frame.sample_rate, missing_s
-            missing_s = 0.0
-
-
 def _joined(parts: list[Floats]) -> Floats:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
-    """The first audio track, in blocks of at least `block_s`. A bad packet becomes a gap.
-
-    A gap, or a change of rate or channels, ends a block early.
-    """
+def _blocks(frames: Iterable[Frame], block_s: float) -> Iterator[Block]:
+    """A gap, or a change of rate or channels, ends a block early."""
     parts: list[Floats] = []
     size = 0
     block_rate_hz = 0
     block_gap_s = 0.0
-    for samples, rate_hz, gap_s in _frames(container):
-        if parts and (gap_s or rate_hz != block_rate_hz or samples.shape[1] != parts[0].shape[1]):
+    try:
+        for samples, rate_hz, gap_s in frames:
+            if parts and (
+                gap_s or rate_hz != block_rate_hz or samples.shape[1] != parts[0].shape[1]
+            ):
+                yield Block(_joined(parts), block_rate_hz, block_gap_s)
+                parts = []
+            if not parts:
+                check_format(rate_hz, samples.shape[1])
+                size = 0
+                block_rate_hz = rate_hz
+                block_gap_s = gap_s
+            parts.append(samples)
+            size += len(samples)
+            if size >= block_s * rate_hz:
+                yield Block(_joined(parts), block_rate_hz, block_gap_s)
+                parts = []
+    except av.InvalidDataError:
+        if parts:
             yield Block(_joined(parts), block_rate_hz, block_gap_s)
-            parts = []
-        if not parts:
-            if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
-                raise ValueError(f"its rate of {rate_hz} Hz is outside 4 to 800 kHz")
-            size = 0
-            block_rate_hz = rate_hz
-            block_gap_s = gap_s
-        parts.append(samples)
-        size += len(samples)
-        if size >= block_s * rate_hz:
-            yield Block(_joined(parts), block_rate_hz, block_gap_s)
-            parts = []
+        raise
     if parts:
         yield Block(_joined(parts), block_rate_hz, block_gap_s)
 
 
-def _wav_options(path: Path, riff: Riff) -> dict[str, str]:
-    # Large packets are cheap to decode, but opening searches all of the first for other codecs.
-    packet_bytes = max(path.stat().st_size // 32, SMALLEST_WAV_PACKET_BYTES)
-    packet_bytes = min(packet_bytes, LARGEST_WAV_PACKET_BYTES)
-    return {
-        "max_size": str(packet_bytes),
-        "max_probe_packets": "1",
-        "probesize": "32",
-        "ignore_length": str(int(riff.understated)),
-    }
+def decode(container: InputContainer, block_s: float = 0.0) -> Iterator[Block]:
+    """A stream's first audio track, in blocks of at least `block_s`. A bad packet becomes a gap."""
+    return _blocks(timed_frames(container), block_s)
 
 
 class AudioFile:
@@ -147,59 +105,111 @@ class AudioFile:
         """`channels` chooses some, counted from 1."""
         self.path = path
         self._channels = channels
-        try:
-            self.riff = read_riff(path)
-            options = _wav_options(path, self.riff) if self.riff else {}
-            self._container = av.open(
-                f"file:{path}",
-                format="wav" if self.riff else None,
-                options=options,
-            )
-        except (OSError, av.FFmpegError) as error:
-            raise self._unreadable(error) from None
-        if not self._container.streams.audio:
-            self._container.close()
+        with ExitStack() as stack:
+            try:
+                self._open(stack)
+            except (OSError, ValueError, av.FFmpegError) as error:
+                raise self._unreadable(error) from None
+            self._closing = stack.pop_all()
+
+    def _open(self, stack: ExitStack) -> None:
+        path = self.path
+        if path.is_fifo():  # opening it would wait for ever
+            raise ValueError("it is a pipe")
+        self.riff = read_riff(path)
+        container = stack.enter_context(open_container(path, self.riff))
+        if not container.streams.audio:
             raise SongpostError(f"{path} has no audio track; check that it is a recording")
-        tags = {**self._container.streams.audio[0].metadata, **self._container.metadata}
+        track = container.streams.audio[0]
+        codec = track.codec_context
+        if not codec:
+            raise ValueError("its audio is in an unknown encoding")
+        if codec.sample_rate:  # a few formats tell it only in their frames
+            check_format(codec.sample_rate, codec.layout.nb_channels)
+        tags = {**track.metadata, **container.metadata}
         self.tags = {key.casefold(): value for key, value in tags.items()}
-        self.declared_s = (self._container.duration or 0) / av.time_base
+        self._ending = Ending() if self.riff else read_ending(path, container.format.name)
+        if first_byte := self._ending.overrun_byte:
+            container = stack.enter_context(open_bare_samples(path, codec, first_byte))
+        self._container = container
+        self._stated_s = (container.duration or 0) / av.time_base
+        self._mpeg = MpegFile(path, container, self.riff) if is_mpeg(container) else None
+        self._is_triggered = states_trigger(self.tags.get("comment", ""))
+        self._expander = None
+        if codec.layout.nb_channels == 1 and codec.name in MARKER_KEEPING_CODECS:
+            data_byte = self.riff.data_byte if self.riff else 0
+            self._expander = Expander(data_byte, is_stated=self._is_triggered)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._container.close()
+        self._closing.close()
 
-    def _unreadable(self, error: Exception) -> SongpostError:
+    @cached_property
+    def declared_s(self) -> float:
+        """The length in its header, plus a triggered recording's silences. 0 if unknown."""
+        if self._is_triggered:
+            with suppress(SongpostError), AudioFile(self.path) as again:
+                return sum(block.duration_s for block in again.decoded())
+        return self._stated_s if 0 < self._stated_s < LONGEST_S else 0.0
+
+    def _unreadable(self, error: Exception, after_s: float = 0.0) -> SongpostError:
         cause = getattr(error, "strerror", None) or error
+        where = f" after {after_s:.1f} s" if after_s else ""
         return SongpostError(
-            f"cannot read {self.path}: {cause}; check that it is a whole audio file"
+            f"cannot read {self.path}{where}: {cause}; check that it is a whole audio file"
         )
+
+    def decoded(self, block_s: float = FILE_BLOCK_S) -> Iterator[Block]:
+        """Like `blocks`, but it tells of no damage that it can get past."""
+        end_s = 0.0
+        try:
+            if self._mpeg:
+                frames = self._mpeg.frames()
+            else:
+                frames = timed_frames(self._container, self.path.stat().st_size)
+            blocks = _blocks(frames, block_s)
+            if self._expander:
+                blocks = map(Block._make, self._expander.expanded(blocks))
+            for block in blocks:
+                if block.gap_s > LONGEST_S:
+                    raise ValueError("its times jump by more than a month")
+                end_s += block.gap_s + block.duration_s
+                yield block.with_channels(self._channels)
+        except SongpostError as error:
+            raise SongpostError(f"{self.path}: {error}") from None
+        except (OSError, ValueError, av.FFmpegError) as error:
+            raise self._unreadable(error, end_s) from None
+
+    def _length_fault(self, end_s: float) -> str | None:
+        if self.riff:
+            return None if self.riff.is_length_right else "its header gives a wrong length"
+        if self._ending.overrun_byte:
+            return "its header gives a wrong length"
+        if states_length(self._container) and end_s < self._stated_s - CODEC_DELAY_S:
+            return f"it is cut short of the {self._stated_s:.1f} s that its header gives"
+        if self._ending.is_early or (self._mpeg and self._mpeg.is_cut_short):
+            return "it is cut short"
+        return None
 
     def blocks(self, block_s: float = FILE_BLOCK_S) -> Iterator[Block]:
         """All the audio there is. Damage is raised last, once the rest has been given."""
         heard_s = 0.0
         missing_s = 0.0
-        try:
-            for block in decode(self._container, block_s):
-                heard_s += block.duration_s
-                missing_s += block.gap_s
-                yield block.with_channels(self._channels)
-        except SongpostError as error:
-            raise SongpostError(f"{self.path}: {error}") from None
-        except (ValueError, av.FFmpegError) as error:
-            raise self._unreadable(error) from None
+        for block in self.decoded(block_s):
+            heard_s += block.duration_s
+            missing_s += block.gap_s
+            yield block
         if not heard_s:
             raise SongpostError(f"{self.path} holds no audio; check that it was copied whole")
+        if fault := self._length_fault(heard_s + missing_s):
+            log.warning("%s: %s; read the %.1f s that it holds", self.path, fault, heard_s)
         if missing_s:
+            doubt = ", at estimated times" if self._mpeg else ""
             raise SongpostError(
-                f"{self.path} is damaged: {missing_s:.2f} s could not be decoded; the rest was read"
-            )
-        if self.riff and not self.riff.is_length_right:
-            log.warning(
-                "%s: its header gives a wrong length; read the %.1f s that it holds",
-                self.path,
-                heard_s,
+                f"{self.path} is damaged: {missing_s:.2f} s could not be decoded; "
+                f"the rest was read{doubt}"
             )
 
 

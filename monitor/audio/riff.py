@@ -15,11 +15,16 @@ SIZE_IS_ELSEWHERE = 0xFFFFFFFF
 class Riff:
     understated: bool = False  # audio goes on past the declared length
     overstated: bool = False  # the file ends before it
+    data_byte: int = 0  # where the audio begins
     notes: dict[bytes, bytes] = field(default_factory=dict)
 
     @property
     def is_length_right(self) -> bool:
         return not (self.understated or self.overstated)
+
+
+def is_chunk_name(name: bytes) -> bool:
+    return all(32 <= byte < 127 for byte in name)
 
 
 def read_riff(path: Path) -> Riff | None:
@@ -42,11 +47,12 @@ def read_riff(path: Path) -> Riff | None:
             if len(header) < 8:
                 break
             name, size = struct.unpack_from("<4sI", header)
-            if name == b"data" and size == SIZE_IS_ELSEWHERE:
-                size = long_size
-            has_printable_name = all(32 <= byte < 127 for byte in name)
+            if name == b"data":
+                riff.data_byte = position + 8
+                if size == SIZE_IS_ELSEWHERE:
+                    size = long_size
             fits_in_file = position + 8 + size <= file_size + 1
-            if not (has_printable_name and fits_in_file):
+            if not (is_chunk_name(name) and fits_in_file):
                 riff.overstated = name == b"data"
                 is_metadata = name in (*NOTES, b"LIST") or name[:3] in (b"ID3", b"TAG")
                 riff.understated = previous == b"data" and not is_metadata

@@ -37,14 +37,10 @@ def test_every_recorder_file_gives_its_length_and_start():
         offset = {"": "+09:00", "UTC": "+00:00", "UTC+1": "+01:00"}[row["time_zone"]]
         start = datetime.fromisoformat((row["start_time"] or named[file]) + offset)
         assert datetime.fromisoformat(reports[0]["start"]) == start
-        if file != TRIGGERED:
-            length_s = sum(report["duration_s"] for report in reports)
-            assert length_s == pytest.approx(float(row["duration_s"]), abs=0.001)
+        length_s = sum(report["duration_s"] for report in reports)
+        assert length_s == pytest.approx(float(row["duration_s"]), abs=0.001)
 
 
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="the silences that it encodes are not expanded"
-)
 def test_a_triggered_audiomoth_file_gives_its_whole_length():
     samples, rate_hz, _ = read_audio(shared("recorders") / TRIGGERED)
     assert len(samples) / rate_hz == pytest.approx(10, abs=0.001)
