@@ -67,6 +67,8 @@ def _run_row(
     """Train, export and score in `folder`. Whatever an earlier call finished is not done again."""
     bundle = folder / "bundle"
     results_path = folder / "results.json"
+    if not (folder / "run").exists() and (bundle.exists() or results_path.exists()):
+        raise UsageError(f"{folder} holds files that are not an ablation's; choose another --out")
     run = Run.start(folder / "run", plan)
     member = run.plan.recipe.members[0]
     trainer = Trainer(run, member, rank)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from monitor.cli.options import DeviceOption
 from monitor.common.errors import UsageError
+from monitor.common.files import real_path
 from train.cli.options import Data, Noise, Site, SpeciesList
 from train.cli.plan import make_plan
 
@@ -50,11 +51,16 @@ def export(
     ] = None,
 ) -> None:
     """Make one bundle from training runs."""
+    from monitor.formats.outputs import check_bundle
+    from monitor.models.bundle import find_bundle
+
+    check_bundle(out, [*runs, find_bundle(base) if base else None])
+
     from export.bundles import export_bundle
     from export.manifest import Options
 
     options = Options(
-        name=name or out.resolve().name,
+        name=name or real_path(out).name,
         licence=licence or Options.licence,
         taxonomy=taxonomy or Options.taxonomy,
         region=_parse_region(region) if region else None,
@@ -87,9 +93,11 @@ def ablate(
     """Train, export and score variants of recipes, and print a table."""
     from export.ablation import load_ablation, run_ablation
     from monitor.formats.cells import aligned
+    from monitor.formats.outputs import check_folder
     from train.engine.ranks import process_group
     from train.recipe import load_recipe
 
+    check_folder("--out", out, [*data, *(noise or ()), *test, site])
     variants = load_ablation(ablation)
     placeholder = load_recipe("gate")  # each row brings its own recipe
     plan = make_plan(placeholder, data, noise, species_list, site)

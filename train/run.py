@@ -1,5 +1,6 @@
 """A run on disk: `run.json` says what is learnt from what, and each member has a folder."""
 
+import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,24 @@ class Plan(Config):
     earlier: Path | None = None  # a run whose weights this one starts from
 
 
+def _is_plan(path: Path) -> bool:
+    """By its keys alone, so that it may be of any release."""
+    try:
+        return {"recipe", "recordings"} <= json.loads(path.read_bytes()).keys()
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def _check_replaceable(folder: Path, plan: Plan) -> None:
+    """Refuse a folder in which a new run would write over files that no run wrote."""
+    if _is_plan(folder / "run.json"):
+        return
+    for name in ("run.json", *(member.name for member in plan.recipe.members)):
+        path = folder / name
+        if path.is_file() or any(path.glob("*")):
+            raise UsageError(f"{path} is not a run's, and could be lost; choose another --out")
+
+
 class Run:
     """A plan, and the folder that holds its members' checkpoints."""
 
@@ -51,6 +70,7 @@ class Run:
     def start(cls, folder: Path, plan: Plan) -> "Run":
         """Begin a run, or resume the same one. A folder with no checkpoint yet takes any plan."""
         if not any(folder.glob(f"*/{CHECKPOINT}.pt")):
+            _check_replaceable(folder, plan)
             folder.mkdir(parents=True, exist_ok=True)
             with atomic_write(folder / "run.json") as partial:
                 partial.write_text(plan.model_dump_json(), encoding="utf-8")

@@ -11,8 +11,11 @@ from typer import Argument, Option, Typer
 from monitor.cli import options
 from monitor.common.config import suggestion
 from monitor.common.errors import SongpostError, UsageError
+from monitor.common.files import real_path
 from monitor.formats.cells import aligned
+from monitor.formats.outputs import check_bundle
 from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest, find_bundle, installed_folder
+from monitor.models.staging import check_replaceable
 from monitor.zoo.importing import import_model
 from monitor.zoo.presets import PRESETS, Activation, Classifier, Kind
 
@@ -72,6 +75,7 @@ def pull(name: Annotated[str, Argument(help="As `songpost models list` gives it.
         raise UsageError(f"no model {name!r} can be pulled{suggestion(name, CATALOGUE, 0)}")
     if CATALOGUE[kind].model.endswith(".tflite"):
         import monitor.models.tflite  # noqa: F401 - ask for the extra before the download, not after
+    check_replaceable(installed_folder() / kind)
     log.info("%s. Licence: %s", PRESETS[kind].credit, PRESETS[kind].licence)
     downloads = installed_folder() / f".{kind}.download"
     model = fetch_files(kind, downloads)
@@ -108,8 +112,10 @@ def import_file(
     model = Classifier(
         file, kind, labels, range_model, range_labels, keep or (), rate_hz, window_s, activation
     )
-    joining = Bundle.load(find_bundle(join)) if join else None
-    manifest = import_model(model, out, out.resolve().name, joining)
+    base = find_bundle(join or "starter")
+    check_bundle(out, [file, labels, range_model, range_labels, base])
+    joining = Bundle.load(base) if join else None
+    manifest = import_model(model, out, real_path(out).name, joining)
     _log_written(manifest, out)
 
 
@@ -137,7 +143,10 @@ def fit(
     from monitor.evaluation.calibration.refitting import refit
     from monitor.settings import load_settings
 
-    if find_bundle(bundle) == STARTER and not out:
+    folder = find_bundle(bundle)
+    if out:
+        check_bundle(out, [folder, audio, annotations, codes])
+    elif real_path(folder) == real_path(STARTER):
         raise UsageError("the starter is part of the installation; give --out for a fitted copy")
     settings = load_settings(
         None,

@@ -126,6 +126,14 @@ def check_folder(
             raise _refusal(flag, folder, f"would replace the input {path}")
 
 
+def check_bundle(out: Path, inputs: Inputs) -> None:
+    """Refuse an `--out` for a bundle that holds an input, or anything but an earlier bundle."""
+    from monitor.models.staging import check_replaceable
+
+    check_folder("--out", out, inputs, is_replaced=True)
+    check_replaceable(out)
+
+
 def check_own_folder(folder: Path, marker: str, patterns: Iterable[str]) -> None:
     """Refuse a working folder, which is deleted afterwards, unless Songpost made all that it holds.
 

@@ -22,6 +22,10 @@ def augmentations(
     seed: Annotated[int, Option(min=0, help="Chooses the recording.")] = 0,
 ) -> None:
     """Draw a sheet of spectrograms that shows each augmentation of a recipe."""
+    from monitor.formats.outputs import check_files
+
+    check_files({"--out": out}, [recipe, *data, *(noise or ()), site], is_image=True)
+
     from train.engine.sheet import draw_sheet
     from train.recipe import load_recipe
     from train.run import Run

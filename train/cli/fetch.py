@@ -48,8 +48,9 @@ def fetch(
     pause_s: Annotated[float, Option(min=0, help="Between requests.")] = 1.0,
 ) -> None:
     """Download training recordings from xeno-canto. Its API key goes in XENO_CANTO_KEY."""
+    from monitor.formats.outputs import check_files, check_folder
     from monitor.models.labels import read_species_list
-    from train.data.xeno_canto import KEY_VARIABLE, Downloader
+    from train.data.xeno_canto import KEY_VARIABLE, TABLE, Downloader
 
     if not (country or box or species_list):
         raise UsageError("say what to fetch, with --country, --box or --species-list")
@@ -59,6 +60,8 @@ def fetch(
         raise UsageError(
             f"set {KEY_VARIABLE} to the API key on your account page at xeno-canto.org"
         )
+    check_folder("--out", out)
+    check_files({"--out": out / TABLE}, [species_list])
     downloader = Downloader(out, key, per_species, no_derivatives, pause_s)
     if species_list:
         for line in read_species_list(species_list):

@@ -50,12 +50,14 @@ def train(
     device: DeviceOption = None,
 ) -> None:
     """Train the networks of a recipe."""
+    from monitor.formats.outputs import check_folder
     from train.data.audio_cache import cache_folder
     from train.engine.loop import Trainer
     from train.engine.ranks import process_group
     from train.recipe import load_recipe
     from train.run import Run
 
+    check_folder("--out", out, [*data, *(noise or ()), site, earlier])
     loaded = load_recipe(recipe)
     members = [find_member(loaded, name) for name in member] if member else loaded.members
     with process_group(device or "auto") as rank:

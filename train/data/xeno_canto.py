@@ -20,6 +20,7 @@ from monitor.formats.cells import write_csv
 log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "XENO_CANTO_KEY"
+TABLE = "train.csv"
 PAGE_SIZE = 500
 COLUMNS = (
     "file",
@@ -106,7 +107,13 @@ def _earlier_rows(table: Path) -> Iterator[Cells]:
     """The rows of an earlier run whose recordings are still there."""
     if not table.exists():
         return
-    for row in read_table(table, ["xc_id"]).rows:
+    earlier = read_table(table, ["xc_id"])
+    if own_columns := sorted(set(earlier.columns) - {"", *COLUMNS}):
+        raise UsageError(
+            f"{table} has a column {own_columns[0]}, which would be lost; "
+            "rename the table, or choose another --out"
+        )
+    for row in earlier.rows:
         if (table.parent / row.text("file")).is_file():
             cells: Cells = {column: row.text(column) for column in COLUMNS}
             yield cells | {column: _numeric(row.text(column)) for column in PLACE_COLUMNS}
@@ -126,8 +133,8 @@ class Downloader:
         site = os.environ.get("SONGPOST_XENO_CANTO_URL", "https://xeno-canto.org")
         self._api = f"{site}/api/3/recordings"
         self._client = Client(pause_s)
-        self.table = out / "train.csv"
-        self._rows = {row["xc_id"]: row for row in _earlier_rows(self.table)}
+        self.table = out / TABLE
+        self._rows = {row["xc_id"] or row["file"]: row for row in _earlier_rows(self.table)}
         self.species = Counter(row["scientific_name"] for row in self._rows.values())
         self.skipped: Counter[str] = Counter()  # by reason
 

@@ -92,6 +92,8 @@ def test_pull_resumes_checks_the_checksum_and_shows_the_licence(tmp_path, hub):
     hub.damage = b""
     assert "Apache-2.0" in songpost("models", "pull", "perch-2", env=hub.env).stderr
     assert [bool(start) for start in hub.starts] == [False, True] * 3
+    (tmp_path / "home/songpost/models/perch-2/gate.onnx").write_bytes(b"damaged")
+    songpost("models", "pull", "perch-2", env=hub.env)
     listed = {
         line.split()[0]: line
         for line in songpost("models", "list", env=hub.env).stdout.splitlines()
