@@ -12,20 +12,34 @@ from monitor.replay.job import Replay
 from monitor.replay.shards import analyse_shard, spread
 
 RETRIES = 5  # of a shard whose worker was killed
+TOKEN_ADVICE = (
+    "start it with RAY_AUTH_MODE=token, and give its token here in RAY_AUTH_TOKEN or "
+    "~/.ray/auth_token. RAY_AUTH_MODE=disabled joins a cluster that has none, and runs anyone's code"
+)
+
+
+def _join(address: str) -> None:
+    """With a token, unless the user has chosen otherwise. Ray reads both variables as it loads."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ["RAY_AUTH_MODE"] = os.environ.get("RAY_AUTH_MODE") or "token"
+    import ray
+
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except ray.exceptions.AuthenticationError:
+        raise SongpostError(
+            f"the token of the Ray cluster at {address} is missing or wrong; {TOKEN_ADVICE}"
+        ) from None
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise SongpostError(
+            f"cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"
+        ) from None
 
 
 class ClusterReplay(Replay):
     def __init__(self, analyser: Analyser, names: list[str], address: str) -> None:
         super().__init__(analyser, names)
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        import ray
-
-        try:
-            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise SongpostError(
-                f"cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"
-            ) from None
+        _join(address)
 
     def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
         import ray

@@ -20,6 +20,20 @@ done
 kill -9 $worker
 wait $! || test $? = 1
 """
+WITHOUT_A_TOKEN = """
+python -c "import socket; s = socket.create_server(('127.0.0.1', 6379)); open('ready', 'w'); s.accept(); open('called', 'w')" &
+until test -e ready; do sleep 0.05; done
+unset RAY_AUTH_MODE RAY_AUTH_TOKEN RAY_AUTH_TOKEN_PATH
+HOME=$PWD songpost replay a.wav --ray 127.0.0.1:6379 --model toy 2>log || test $? = 1
+"""
+
+
+def test_without_a_token_the_cluster_is_not_even_called(tmp_path, toy):
+    write(tmp_path / "a.wav", hum(0.8), 8000)
+    isolated(WITHOUT_A_TOKEN, cwd=tmp_path)
+    line = (tmp_path / "log").read_text().splitlines()[-1]
+    assert "RAY_AUTH_TOKEN" in line
+    assert not (tmp_path / "called").exists()
 
 
 def test_a_cluster_gives_the_same_output_though_a_worker_is_killed(tmp_path, toy):
