@@ -18,14 +18,20 @@ services:
     stop_grace_period: 20s
     command: [run, --config, /etc/songpost.yaml, --data-dir, /data, --mqtt, "mqtt://garden@mosquitto", --host, 0.0.0.0]
     env_file: secrets/station.env
-    devices: [/dev/snd]
+    environment:
+      # The broker is reached only inside this machine, and the dashboard's port is on loopback.
+      SONGPOST_ALLOW_CLEARTEXT: mqtt,dashboard
+    # `devices:` would copy /dev/snd once, and miss a microphone that is plugged in later.
+    device_cgroup_rules: ["c 116:* rw"]  # ALSA's devices
+    group_add: ["${AUDIO_GID:-29}"]  # the host's group `audio`
     ports: ["127.0.0.1:8470:8470"]
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
     volumes:
       - ./songpost.yaml:/etc/songpost.yaml:ro
-      - station:/data
+      - /dev/snd:/dev/snd
+      - station:/data  # records, and pulled models
 
 volumes:
   broker:

@@ -68,7 +68,7 @@ class Mosquitto(Process):
     def deployed(cls, folder):
         """With deploy/'s own configuration, on loopback. Each user's password is `secret`."""
         shutil.copy(ROOT / "deploy/mosquitto/acl", folder)
-        (folder / "passwords").write_text("garden:secret\ndashboard:secret\n")
+        (folder / "passwords").write_text("garden:secret\ndashboard:secret\nhomeassistant:secret\n")
         subprocess.run(
             [program("mosquitto_passwd"), "-U", folder / "passwords"],
             check=True,

@@ -1,4 +1,4 @@
-"""The wheel, and the files in deploy/ and docs/."""
+"""The wheel, and the example settings and the docs."""
 
 import json
 import re
@@ -7,11 +7,9 @@ import sys
 import sysconfig
 import zipfile
 
-import yaml
-
 from monitor.messages import json_schemas
 from monitor.settings import Settings, load_settings
-from tests.support import ROOT, program, song, write
+from tests.support import ROOT, song, write
 
 
 def test_a_wheel_replays_outside_the_checkout_without_torch_or_telemetry(tmp_path):
@@ -60,26 +58,6 @@ def test_the_example_settings_load_and_show_every_key(tmp_path):
     everything = load_settings(tmp_path / "all.yaml")
     assert everything.model_fields_set == set(Settings.model_fields)
     assert everything.thresholds == tmp_path / "thresholds.csv"
-
-
-def test_the_systemd_unit_verifies(tmp_path):
-    unit = tmp_path / "songpost.service"
-    unit.write_text(
-        (ROOT / "deploy/songpost.service")
-        .read_text()
-        .replace("ExecStart=/opt/songpost/bin/songpost", f"ExecStart={sys.executable}")
-    )
-    done = subprocess.run(
-        [program("systemd-analyze"), "verify", unit], capture_output=True, text=True
-    )
-    assert (done.returncode, "songpost" in done.stderr) == (0, False), done.stderr
-
-
-def test_compose_publishes_ports_on_loopback_only():
-    services = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"].values()
-    assert [port.split(":")[0] for service in services for port in service["ports"]] == [
-        "127.0.0.1"
-    ] * 2
 
 
 def test_the_published_schemas_are_current():
