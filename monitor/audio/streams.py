@@ -11,7 +11,7 @@ from av.container import InputContainer
 from monitor.audio.decode import Block, decode
 from monitor.audio.feeds import BLOCK_S, STALL_S, Feed, as_if_live
 from monitor.common.errors import SongpostError, UsageError
-from monitor.common.network import is_loopback
+from monitor.common.network import is_loopback, tls_context
 
 OPTIONS = {"allowed_media_types": "audio", "analyzeduration": "500000", "tls_verify": "1"}
 SYSTEM_AUTHORITIES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert.pem")
@@ -53,7 +53,7 @@ def _system_authorities() -> str:
 
 def _checked_authority(ca_file: Path) -> str:
     try:
-        ssl.create_default_context(cafile=ca_file)
+        tls_context(ca_file)
     except OSError as error:
         raise UsageError(
             f"cannot load the ca_file {ca_file} ({error.strerror}); give a certificate in PEM form"
@@ -62,7 +62,8 @@ def _checked_authority(ca_file: Path) -> str:
 
 
 def _is_file(container: InputContainer) -> bool:
-    return 0 < container.size < LARGEST_FILE_BYTES and container.format.name not in PLAYLISTS
+    size_bytes = container.size or 0
+    return 0 < size_bytes < LARGEST_FILE_BYTES and container.format.name not in PLAYLISTS
 
 
 class Stream(Feed):
@@ -87,9 +88,18 @@ class Stream(Feed):
         if is_local:
             self._options["http_proxy"] = ""  # or a password could leave by way of a proxy
 
-    def _read(self, transport: str) -> Iterator[Block]:
+    def _open(self, transport: str) -> InputContainer:
         options = self._options | {"rtsp_transport": transport}
-        with av.open(self._url, options=options, timeout=(STALL_S, STALL_S - 1)) as container:
+        opener = None
+        if self._scheme == "https" and ".m3u8" in self._url.lower():
+            from monitor.audio import playlists
+
+            opener = playlists.opener(options["ca_file"])
+            options["http_persistent"] = "0"
+        return av.open(self._url, options=options, timeout=(STALL_S, STALL_S - 1), io_open=opener)
+
+    def _read(self, transport: str) -> Iterator[Block]:
+        with self._open(transport) as container:
             if not container.streams.audio:
                 raise SongpostError("the stream has no audio; turn on the camera's microphone")
             blocks = decode(container, BLOCK_S)

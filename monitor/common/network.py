@@ -2,6 +2,8 @@
 
 import ipaddress
 import os
+import ssl
+from pathlib import Path
 from typing import Literal
 
 CLEARTEXT_VARIABLE = "SONGPOST_ALLOW_CLEARTEXT"
@@ -15,6 +17,14 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.casefold() == "localhost"
+
+
+def tls_context(authorities: Path | str | None) -> ssl.SSLContext:
+    """It checks a server's certificate and name, against the system's authorities if given none."""
+    context = ssl.create_default_context(cafile=authorities)
+    # An authority made as Mosquitto's manual says has no key usage, which strictness asks for.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def environment_allows_cleartext(link: Link) -> bool:

@@ -6,18 +6,21 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from monitor.common.errors import UsageError
-from monitor.common.network import environment_allows_cleartext, how_to_allow_cleartext, is_loopback
+from monitor.common.network import (
+    environment_allows_cleartext,
+    how_to_allow_cleartext,
+    is_loopback,
+    tls_context,
+)
 from monitor.settings import MQTT_PORTS, MqttSettings
 
 DEFAULT_URL = "mqtt://127.0.0.1:1883"
 PASSWORD_VARIABLE = "SONGPOST_MQTT_PASSWORD"
 
 
-def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
+def _broker_tls(settings: MqttSettings) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        # An authority made as Mosquitto's manual says has no key usage, which strictness asks for.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context = tls_context(settings.ca_file)
         if settings.cert_file:
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")
     except OSError as error:
@@ -62,7 +65,7 @@ class Broker:
             host=url.hostname or "",
             port=url.port or MQTT_PORTS[url.scheme],
             login=(user, password) if user else None,
-            tls=_tls_context(settings) if is_encrypted else None,
+            tls=_broker_tls(settings) if is_encrypted else None,
         )
 
     def __str__(self) -> str:
