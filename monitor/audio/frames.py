@@ -21,16 +21,17 @@ LEAST_BYTE_SHARE = 0.3  # a quiet beginning takes at least this share of the fil
 
 def frame_samples(frame: av.AudioFrame) -> Floats:
     """(frames, channels), scaled so that full scale is 1."""
-    kind = np.dtype(av.audio.frame.format_dtypes[frame.format.name])
+    form = frame.format
+    kind = np.dtype(av.audio.frame.format_dtypes[form.name])
     planes: Any = frame.planes
+    channels = len(planes) if form.is_planar else frame.layout.nb_channels
     raw: NDArray[Any]
-    if frame.format.is_planar:
+    if len(planes) > 1:
         raw = np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes], axis=1)
     else:
-        channels = frame.layout.nb_channels
         raw = np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
     if kind.kind == "f":
-        return raw.astype(np.float32)
+        return raw.astype(np.float32, copy=len(planes) == 1)
     full_scale = 2 ** (8 * kind.itemsize - 1)
     scaled: Floats = np.multiply(raw, np.float32(1 / full_scale), dtype=np.float32)
     return scaled - 1 if kind.kind == "u" else scaled

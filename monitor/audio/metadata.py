@@ -3,25 +3,25 @@
 import re
 import struct
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, tzinfo
 
+from monitor.audio.stamps import find_day, find_start
 from monitor.common.place import Place
 
-YEARS = range(1971, 2200)  # a recorder whose clock was never set says 1970
 # The keys of two fields in Wildlife Acoustics' `wamd` chunk.
 WAMD_TIME = 5
 WAMD_PLACE = 6
-_STAMP = re.compile(
-    r"(?<!\d)(\d{4})[-_.:]?(\d\d)[-_.:]?(\d\d)"  # the date
-    r"(?:[-_T$ ]|_[01]_|-birdnet-(?:RTSP_\d+-)?)?"  # what recorders put before the time
-    r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)"  # the time
-    r"(\.\d+(?!\w*\.))?"  # a fraction of a second
-    r"(?P<zone>Z(?![a-zA-Z])|[-+]\d\d?:\d\d|[-+](?:0\d|1[0-4])(?:00|30|45)(?!\d))?"
-)
 _AUDIOMOTH = re.compile(
-    r"Recorded at (\d\d:\d\d:\d\d(?:\.\d+)?) (\d\d)/(\d\d)/(\d{4}) \(UTC([-+]\d\d?(?::\d\d)?)?\)"
+    r"Recorded at (\d\d:\d\d:\d\d(?:\.\d+)?) (\d\d)/(\d\d)/(\d{4}) (\(UTC[-+:\d]*\))"
+)
+OPENSOUNDSCAPE_MARK = "opso_metadata"  # begins a comment that goes on as JSON
+_OPENSOUNDSCAPE_START = re.compile(r'"recording_start_time":\s*"([^"]*)"')
+_DEGREES = re.compile(r"((?:[-+]|(?<![\w.]))\d{1,3}(?:\.\d+)?)[ ,]*([NSEW]\b)?")
+# Frontier Labs' recorders write `[-27.3866 152.8761]` or `_-27.38660+152.87610`.
+_PLACE_IN_NAME = re.compile(
+    r"(?<=\[)[-+]?\d\d?\.\d{2,}[NS]?[ ,_]*[-+]?\d{1,3}\.\d{2,}[EW]?(?=\])"
+    r"|(?<=[_ ])[-+]\d\d?\.\d{3,}[-+]\d{1,3}\.\d{3,}"
 )
 
 
@@ -29,6 +29,7 @@ _AUDIOMOTH = re.compile(
 class Metadata:
     start: datetime | None = None  # naive where no zone is stated
     place: Place | None = None
+    day: date | None = None  # of a file that gives a date but no time
 
     def start_in(self, zone: tzinfo | None) -> datetime | None:
         """The start as an instant. `zone` serves only where the file states none."""
@@ -37,33 +38,9 @@ class Metadata:
         return self.start.replace(tzinfo=zone) if zone else None
 
 
-def _zone(offset: str) -> tzinfo:
-    """From `Z`, `+1`, `-5:30` or `+0100`."""
-    digits = offset.strip("Z+-")
-    if digits.isdigit():
-        digits = f"{digits[:2]}:{digits[2:]}"
-    hours, _, minutes = digits.partition(":")
-    shift = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
-    if not shift:
-        return UTC
-    return timezone(-shift if offset.startswith("-") else shift)
-
-
-def _stamp(text: str) -> datetime | None:
-    """The first plausible date and time in a text."""
-    for match in _STAMP.finditer(text):
-        with suppress(ValueError):
-            year, month, day, hour, minute, second = map(int, match.groups()[:6])
-            zone = _zone(match["zone"]) if match["zone"] else None
-            if year in YEARS:
-                whole = datetime(year, month, day, hour, minute, second, tzinfo=zone)
-                return whole + timedelta(seconds=float(match[7] or 0))
-    return None
-
-
 def _place(text: str) -> Place | None:
-    """From `48.1 -3.2`, or `WGS84, 48.1, N, 3.2, W`."""
-    found = re.findall(r"(?<![\w.])([-+]?\d{1,3}(?:\.\d+)?)[ ,]*([NSEW]\b)?", text)
+    """From `48.1 -3.2`, `+48.1-003.2/`, or `WGS84, 48.1, N, 3.2, W`."""
+    found = _DEGREES.findall(text.replace("_", " "))
     degrees = [
         -abs(float(value)) if side in ("S", "W") else float(value) for value, side in found[:2]
     ]
@@ -91,15 +68,24 @@ def _guano_fields(chunk: bytes) -> Iterator[tuple[str, str]]:
         yield key.strip(), value
 
 
+def _place_in_name(name: str) -> str:
+    match = _PLACE_IN_NAME.search(name)
+    return match[0] if match else ""
+
+
+def _opensoundscape_time(comment: str) -> str:
+    match = _OPENSOUNDSCAPE_START.search(comment)
+    return match[1] if match else ""
+
+
 def _audiomoth_time(comment: str) -> str:
-    """The time in an AudioMoth's comment, in a form that `_stamp` reads, or nothing."""
+    """The time in an AudioMoth's comment, in a form that `find_start` reads, or nothing."""
     match = _AUDIOMOTH.search(comment)
-    if not match:
+    # A clip from OpenSoundscape quotes the whole recording's comment, whose time is not its own.
+    if not match or comment.startswith(OPENSOUNDSCAPE_MARK):
         return ""
-    time, day, month, year, offset = match.groups(default="+0")
-    if ":" not in offset:
-        offset += ":00"
-    return f"{year}-{month}-{day} {time}{offset}"
+    time, day, month, year, zone = match.groups()
+    return f"{year}-{month}-{day} {time}{zone}"
 
 
 def _best_start(starts: list[datetime]) -> datetime | None:
@@ -117,14 +103,25 @@ def read_metadata(name: str, tags: Mapping[str, str], notes: Mapping[bytes, byte
     """`name` has no suffix; `tags` are the container's; `notes` are a WAV's extra chunks."""
     guano = dict(_guano_fields(notes.get(b"guan", b"")))
     wamd = dict(_wamd_fields(notes.get(b"wamd", b"")))
-    most_trusted_first = (
+    comment = tags.get("comment", "")
+    times = (  # the most trusted first
+        _opensoundscape_time(comment),
         guano.get("Timestamp", ""),
         wamd.get(WAMD_TIME, ""),
-        _audiomoth_time(tags.get("comment", "")),
+        tags.get("recordingstart", ""),  # Frontier Labs
+        _audiomoth_time(comment),
         f"{tags.get('date', '')} {tags.get('creation_time', '')}",  # Broadcast WAV
         name,
     )
+    places = (
+        guano.get("Loc Position", ""),
+        wamd.get(WAMD_PLACE, ""),
+        tags.get("sensorlocation", ""),  # Frontier Labs
+        _place_in_name(name),
+    )
+    start = _best_start([start for start in map(find_start, times) if start])
     return Metadata(
-        start=_best_start([start for start in map(_stamp, most_trusted_first) if start]),
-        place=_place(guano.get("Loc Position", "")) or _place(wamd.get(WAMD_PLACE, "")),
+        start=start,
+        place=next(filter(None, map(_place, places)), None),
+        day=None if start else find_day(name),
     )

@@ -1,6 +1,7 @@
 """When and where a recorder says that a file was made."""
 
 import csv
+import json
 import struct
 import subprocess
 from datetime import datetime
@@ -44,6 +45,11 @@ def test_every_recorder_file_gives_its_length_and_start():
 def test_a_triggered_audiomoth_file_gives_its_whole_length():
     samples, rate_hz, _ = read_audio(shared("recorders") / TRIGGERED)
     assert len(samples) / rate_hz == pytest.approx(10, abs=0.001)
+
+
+def opensoundscape(**fields):
+    parent = "Recorded at 04:30:00 01/05/2024 (UTC) by AudioMoth"
+    return {"comment": "opso_metadata" + json.dumps({"comment": parent, **fields})}
 
 
 def wamd(*fields):
@@ -95,6 +101,30 @@ def wamd(*fields):
             "2024-03-02T05:00:01",
             None,
         ),
+        (
+            "x",
+            {"recordingstart": "2019-06-07T09:59:35-0700", "sensorlocation": "+32.3000-110.9000/"},
+            {},
+            "2019-06-07T09:59:35-07:00",
+            (32.3, -110.9),
+        ),
+        (
+            "20190607_095935_REC [-27.4000 152.9000]",
+            {"sensorlocation": "+0.0000+0.0000"},
+            {},
+            "2019-06-07T09:59:35",
+            (-27.4, 152.9),
+        ),
+        ("20190607T095935Z_-12.345-078.981", {}, {}, "2019-06-07T09:59:35Z", (-12.345, -78.981)),
+        ("clip_0.950_12.000-15.000", {}, {}, None, None),
+        (
+            "20240501_043000_clip",
+            opensoundscape(recording_start_time="2024-05-01T05:30:02.500000+05:45"),
+            {},
+            "2024-05-01T05:30:02.5+05:45",
+            None,
+        ),
+        ("clip", opensoundscape(), {}, None, None),
         ("site_20240302T050001+0930", {}, {}, "2024-03-02T05:00:01+09:30", None),
         ("2024-03-02-birdnet-05:00:01", {}, {}, "2024-03-02T05:00:01", None),
         ("2024-03-02 05.00.01", {}, {}, "2024-03-02T05:00:01", None),
