@@ -24,6 +24,8 @@ def _parse_region(text: str) -> "Region":
     name, _, edges = text.rpartition(":")
     try:
         south, west, north, east = map(float, edges.split(","))
+        if not (-90 <= south < north <= 90 and -180 <= west <= 180 and -180 <= east <= 180):
+            raise ValueError(edges)
         return Region(name=name or edges, south=south, west=west, north=north, east=east)
     except ValueError:
         raise UsageError(
@@ -55,6 +57,7 @@ def export(
     from monitor.models.bundle import find_bundle
 
     check_bundle(out, [*runs, find_bundle(base) if base else None])
+    given_region = _parse_region(region) if region else None
 
     from export.bundles import export_bundle
     from export.manifest import Options
@@ -63,7 +66,7 @@ def export(
         name=name or real_path(out).name,
         licence=licence or Options.licence,
         taxonomy=taxonomy or Options.taxonomy,
-        region=_parse_region(region) if region else None,
+        region=given_region,
         base=base,
         fit_intervals=fit_intervals,
     )

@@ -56,7 +56,7 @@ def _private_broker() -> "Broker":
 
 def demo(
     context: Context,
-    seconds: Annotated[float, Option(min=5, help="How long the dawn lasts.")] = 30,
+    seconds: Annotated[float, Option(min=5, max=86_400, help="How long the dawn lasts.")] = 30,
     mqtt: options.Mqtt = None,
     port: options.Port = None,
 ) -> None:

@@ -91,17 +91,30 @@ def _fail(problem: str, status: int) -> int:
     return status
 
 
+def _fail_parsing(error: typer.TyperException) -> int:
+    """One line instead of Typer's four. With no arguments at all, its message is the help."""
+    message = error.format_message()
+    if message.startswith("Usage:"):
+        print(message, file=sys.stderr)
+        return error.exit_code
+    context = getattr(error, "ctx", None)
+    command = context.command_path if context else "songpost"
+    return _fail(f"{' '.join(message.split())} (see `{command} --help`)", error.exit_code)
+
+
 def run_command(arguments: Sequence[str]) -> int:
     """Run a command line in this process, and return its exit status."""
     try:
         try:
             with importing():
                 app = _build(arguments[0] if arguments else "")
-            app(list(arguments), prog_name="songpost")
+            status = app(list(arguments), prog_name="songpost", standalone_mode=False)
         finally:
             print(end="", flush=True)  # output that cannot be written is an error too
     except SystemExit as end:
         return int(end.code or 0)
+    except typer.TyperException as error:
+        return _fail_parsing(error)
     except SongpostError as error:
         return _fail(str(error), error.exit_status)
     except ModuleNotFoundError as error:
@@ -113,7 +126,7 @@ def run_command(arguments: Sequence[str]) -> int:
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return _fail(f"{where}{error.strerror or error}", 1)
-    return 0
+    return int(status or 0)
 
 
 def _drop_unwritable_output() -> None:

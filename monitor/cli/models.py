@@ -102,7 +102,9 @@ def import_file(
     keep: Annotated[
         list[str] | None, Option(help="A label to count as a bird. May be repeated.")
     ] = None,
-    rate_hz: Annotated[int | None, Option(min=4000, help="For --as onnx: its sample rate.")] = None,
+    rate_hz: Annotated[
+        int | None, Option(min=4000, max=768_000, help="For --as onnx: its sample rate.")
+    ] = None,
     window_s: Annotated[
         float | None, Option(min=0.1, max=60, help="Its window, where the graph leaves that open.")
     ] = None,

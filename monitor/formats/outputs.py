@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from monitor.audio.files import SUFFIXES as AUDIO_SUFFIXES
+from monitor.audio.files import printable
 from monitor.common.errors import UsageError
 from monitor.common.files import is_litter, real_path
 
@@ -130,6 +131,9 @@ def check_bundle(out: Path, inputs: Inputs) -> None:
     """Refuse an `--out` for a bundle that holds an input, or anything but an earlier bundle."""
     from monitor.models.staging import check_replaceable
 
+    name = real_path(out).name
+    if printable(name) != name:
+        raise _refusal("--out", out, "cannot be a bundle's name, which must be UTF-8")
     check_folder("--out", out, inputs, is_replaced=True)
     check_replaceable(out)
 

@@ -45,7 +45,7 @@ def fetch(
     no_derivatives: Annotated[
         bool, Option("--no-derivatives", help="Also take recordings under ND licences.")
     ] = False,
-    pause_s: Annotated[float, Option(min=0, help="Between requests.")] = 1.0,
+    pause_s: Annotated[float, Option(min=0, max=3600, help="Between requests.")] = 1.0,
 ) -> None:
     """Download training recordings from xeno-canto. Its API key goes in XENO_CANTO_KEY."""
     from monitor.formats.outputs import check_files, check_folder

@@ -39,3 +39,29 @@ def test_output_to_a_full_disk_is_one_line_of_error():
             [*SONGPOST, "--version"], stdout=full, stderr=subprocess.PIPE, env=environment
         )
     assert (done.returncode, done.stderr) == (1, b"error: No space left on device\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("replay", "paths"),
+        ("replai a.wav", "replay"),
+        ("replay a.wav --fromat csv", "--format"),
+        ("records --format excel", "camtrap-dp"),
+        ("records --latitude north", "--latitude"),
+        ("demo --seconds inf", "--seconds"),
+        ("export run --out b --region Alps:48,5,45,11", "SOUTH,WEST,NORTH,EAST"),
+        ("export run --out b --region Alps:45,nan,48,11", "SOUTH,WEST,NORTH,EAST"),
+        ("models import a.onnx --labels a.txt --out b", "--as"),
+        ("models import a.onnx --as onnx --labels a.txt --out b --rate-hz 99999999", "--rate-hz"),
+        ("models fit starter audio --out \udcff", "UTF-8"),
+    ],
+)
+def test_a_bad_flag_is_one_line_that_names_it(tmp_path, arguments, named):
+    (line,) = songpost(*arguments.split(), cwd=tmp_path, status=2).stderr.splitlines()
+    assert line.startswith("error: ")
+    assert named in line
+
+
+def test_a_command_without_arguments_shows_its_help():
+    assert "\nCommands:\n" in songpost("models", status=2).stderr
