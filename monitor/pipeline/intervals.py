@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from monitor.audio.decode import Block
@@ -84,6 +84,7 @@ class Origin:
     place: Place | None = None
     local_start: datetime | None = None  # the recorder's clock at offset 0, with or without a zone
     assumed_start_s: float | None = None  # where to file a recording that has no `start_s`
+    day: date | None = None  # of a recording whose name gives a date but no time
 
 
 @dataclass
@@ -109,6 +110,11 @@ class Interval:
         """By the recorder's clock, whether or not its zone is known."""
         start = self.origin.local_start
         return start and start + timedelta(seconds=self.offset_s)
+
+    @property
+    def local_day(self) -> date | None:
+        local_time = self.local_time
+        return local_time.date() if local_time else self.origin.day
 
     def cut(self, span: Span) -> Floats:
         return self.audio[max(0, span[0] - self.audio_begin) : span[1] - self.audio_begin]

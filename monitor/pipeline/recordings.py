@@ -82,6 +82,7 @@ class Recordings:
             start_s=start.timestamp() if start else None,
             place=metadata.place,
             local_start=start or metadata.start,
+            day=metadata.day,
         )
 
     def intervals(self, names: Iterable[str], copies: Mapping[str, int]) -> Iterator[Interval]:
