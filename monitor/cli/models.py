@@ -28,11 +28,6 @@ models = Typer(
 
 def _log_written(manifest: Manifest, use_as: object) -> None:
     log.info("wrote %d species; use them with --model %s", len(manifest.labels), use_as)
-    log.info(
-        "it is ready to use, and analyses every interval. To make it faster by skipping "
-        "those without birds, run `songpost models fit %s AUDIO` on your own recordings",
-        use_as,
-    )
 
 
 def _calibration(manifest: Manifest) -> str:

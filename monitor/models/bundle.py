@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import operator
 from dataclasses import dataclass
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -93,6 +94,8 @@ class Manifest(Config):
     min_confidence: float = 0.5
     gates: tuple[Entry, ...] = ()  # averaged
     gate_threshold: float = 0.0
+    # Whether the gate's threshold falls with the user's. Written only if so: ids hash a manifest.
+    gate_opens: bool = Field(default=False, exclude_if=operator.not_)
     speech: Entry | None = None
     speech_threshold: float = 0.3  # low: a lost clip matters less than a kept conversation
     members: tuple[Entry, ...] = Field(min_length=1)  # cheapest first
