@@ -7,7 +7,7 @@ from typer import Context
 
 from monitor.cli import options
 from monitor.common.errors import SongpostError
-from monitor.common.logs import redacted
+from monitor.common.logs import one_line, redacted
 from monitor.settings import DashboardSettings
 
 
@@ -28,7 +28,7 @@ def doctor(
     model: options.ModelOption = None,
     device: options.DeviceOption = None,
 ) -> None:
-    """Check devices, models, GPU, broker, clock and disk."""
+    """Check devices, models, GPU, broker, clock, store and disk."""
     from monitor.station.doctor import checks
 
     settings = options.settings_of(context)
@@ -38,8 +38,8 @@ def doctor(
     for name, check in by_name.items():
         try:
             line = f"ok       {name}: {check()}"
-        except SongpostError as error:
+        except (SongpostError, OSError) as error:
             line = f"PROBLEM  {name}: {error}"
             failed = True
-        print(redacted(line), flush=True)
+        print(one_line(redacted(line)), flush=True)
     sys.exit(1 if failed else 0)

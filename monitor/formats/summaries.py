@@ -72,7 +72,7 @@ class Totals:
     def add_report(self, report: Report) -> None:
         """For a replay, in which every interval has a report, and so counts as effort."""
         time_s = unix_time(report.start) if report.start else None
-        self.add_effort(time_s, report.duration_s)
+        self.add_effort(time_s, report.listened_s)
         times_s = [] if time_s is None else [time_s]
         for each in report.detections:
             self.add_detections(each.scientific_name, each.common_name, 1, each.confidence, times_s)

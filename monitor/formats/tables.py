@@ -164,7 +164,9 @@ def _write_readable(reports: Iterable[Report], out: TextIO, history: bool) -> No
         if report.detections and not history and report.file != heading:
             heading = report.file
             print(plain(heading or ""), file=out)
-        where = f"{report.start} {report.source}" if history else _clock_text(report.offset_s)
+        where = _clock_text(report.offset_s)
+        if history:
+            where = f"{report.start or 'time unknown':<24} {report.source}"
         for line in readable_lines(report, where):
             print(line, file=out)
 

@@ -32,7 +32,7 @@ from monitor.station.clock import Clock
 from monitor.station.live import OPENING_S
 from monitor.station.source_specs import by_name, feed_of, path_of
 from monitor.station.tracking import SIGNAL_FAULTS
-from monitor.store.integrity import check_store
+from monitor.store.integrity import FILE, check_store
 
 LEAST_FREE_MB = 200
 SAMPLED_BLOCKS = 10  # about a second
@@ -108,11 +108,18 @@ def _clock(settings: Settings) -> str:
     return f"{now:%Y-%m-%d %H:%M} in {settings.station_zone.key}"
 
 
+def _store(settings: Settings) -> str:
+    folder = settings.data_folder().absolute()
+    check_store(folder)
+    if not (folder / FILE).exists():
+        return f"none yet in {folder}"
+    return f"{folder / FILE} is whole and writable"
+
+
 def _disk(settings: Settings) -> str:
     folder = settings.data_folder().absolute()
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     free_mb = shutil.disk_usage(existing).free // 10**6
-    check_store(folder)
     try:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
@@ -144,4 +151,5 @@ def checks(settings: Settings) -> Iterator[tuple[str, Check]]:
     yield "model", partial(_model, settings)
     yield "broker", partial(_broker, settings)
     yield "clock", partial(_clock, settings)
+    yield "store", partial(_store, settings)
     yield "disk", partial(_disk, settings)

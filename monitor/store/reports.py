@@ -16,11 +16,14 @@ Changes = dict[str, Row]  # to one report's detections, by the name that the mod
 
 
 def _pages(db: Db, query: DetectionQuery) -> Iterator[list[tuple[float, int, str]]]:
-    """Each report's time, `seq` and body, in order of time."""
+    """Each report's time, `seq` and body, in order of time.
+
+    One is passed over if its recording has grown, and it was made again with no detections.
+    """
     ids = ", ".join(str(station.id) for station in query.stations)
     sql = f"""SELECT time_s, seq, body FROM reports
               WHERE station IN ({ids}) AND time_s >= :since AND time_s < :until
-              AND (time_s > :since OR seq > :seq)
+              AND (time_s > :since OR seq > :seq) AND json_array_length(body, '$.detections')
               ORDER BY time_s, seq LIMIT {PAGE}"""
     position = query.values | {"seq": 0}
     while page := db.execute(sql, position).fetchall():

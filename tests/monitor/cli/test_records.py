@@ -248,3 +248,13 @@ def test_no_spelling_of_the_store_or_the_settings_is_an_output(data, tmp_path):
 
 def test_a_date_far_from_any_record_is_no_fault(data):
     assert len(rows(data, "--since", "0001-01-01", "--until", "9999-12-31")) == 3
+
+
+def test_a_report_made_again_without_detections_is_in_no_table(data):
+    with Store(data) as store, store.transaction() as db:
+        emptied = report(1, detections=[])
+        db.execute(
+            "UPDATE reports SET body = ? WHERE id = ?", (emptied.model_dump_json(), emptied.id)
+        )
+    assert emptied.id not in written(data, "jsonl")
+    assert "nocall" not in written(data, "raven")
