@@ -168,12 +168,12 @@ class AudioFile:
             if self._mpeg:
                 frames = self._mpeg.frames()
             else:
-                frames = timed_frames(self._container, self.path.stat().st_size)
+                frames = timed_frames(self._container, self.path)
             blocks = _blocks(frames, block_s)
             if self._expander:
                 blocks = map(Block._make, self._expander.expanded(blocks))
             for block in blocks:
-                if block.gap_s > LONGEST_S:
+                if block.gap_s and end_s + block.gap_s > LONGEST_S:
                     raise ValueError("its times jump by more than a month")
                 end_s += block.gap_s + block.duration_s
                 yield block.with_channels(self._channels)

@@ -1,6 +1,7 @@
 """A container's audio frames, each with the time that is missing before it."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import av
@@ -8,14 +9,14 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from monitor.audio.packets import file_packets, track_packets
 from monitor.audio.samples import Floats
 
 type Frame = tuple[Floats, int, float]  # its samples, its rate, and the gap before it
 
 JITTER_S = 0.5  # a smaller jump in the timestamps is no gap
 SHORTEST_GAP_S = 1e-3  # stands for a gap of unknown length
-FILE_JITTER_S = {"flac": SHORTEST_GAP_S, "ogg": 0.1, "matroska,webm": 0.1}
-OGG_SEARCH_BYTES = 1 << 15  # FFmpeg gives up on finding the next page, but only beyond this
+FILE_JITTER_S = {"flac": SHORTEST_GAP_S, "wv": SHORTEST_GAP_S, "ogg": 0.1, "matroska,webm": 0.1}
 LEAST_BYTE_SHARE = 0.3  # a quiet beginning takes at least this share of the file's usual bytes
 
 
@@ -37,19 +38,6 @@ def frame_samples(frame: av.AudioFrame) -> Floats:
     return scaled - 1 if kind.kind == "u" else scaled
 
 
-def _packets(container: InputContainer, file_bytes: int) -> Iterator["av.Packet[Any]"]:
-    """Those of the first audio track. An Ogg file is searched on, past damage of any length."""
-    track = container.streams.audio[0]
-    searches = file_bytes // OGG_SEARCH_BYTES if container.format.name == "ogg" else 0
-    for _ in range(searches):
-        try:
-            yield from container.demux(track)
-        except av.InvalidDataError:
-            continue
-        return
-    yield from container.demux(track)
-
-
 def _lost_beginning_s(
     container: InputContainer, time_s: float, byte: int, file_bytes: int
 ) -> float:
@@ -64,12 +52,13 @@ def _lost_beginning_s(
     return time_s if is_late and byte / file_bytes > LEAST_BYTE_SHARE * time_s / length_s else 0.0
 
 
-def timed_frames(container: InputContainer, file_bytes: int = 0) -> Iterator[Frame]:
-    """Gaps are found from the timestamps. `file_bytes` is 0 for a stream."""
+def timed_frames(container: InputContainer, path: Path | None = None) -> Iterator[Frame]:
+    """Gaps are found from the timestamps. A stream has no `path`."""
+    file_bytes = path.stat().st_size if path else 0
     jitter_s = FILE_JITTER_S.get(container.format.name, JITTER_S) if file_bytes else JITTER_S
     missing_s = 0.0
     due_s = None  # the timestamp that the next frame should have
-    for packet in _packets(container, file_bytes):
+    for packet in file_packets(container, path) if path else track_packets(container):
         try:
             frames = packet.decode()
         except av.FFmpegError:

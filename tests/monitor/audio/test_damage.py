@@ -24,6 +24,7 @@ COMPRESSED = {
     "a.flac": "",
     "a.ogg": "",
     "a.opus": "-compression_level 0",
+    "a.wv": "-frame_size 8000",
     "a.mka": "-c:a flac",
 }
 UNCOMPRESSED = dict.fromkeys(["a.wav", "a.aiff", "a.caf", "a.w64", "a.au"], "")
