@@ -20,6 +20,7 @@ from monitor.audio.files import recordings_in
 from monitor.audio.samples import level_dbfs
 from monitor.audio.synthetic import RATE_HZ, verse
 from monitor.common.errors import SongpostError
+from monitor.mqtt import limits
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import connect
 from monitor.mqtt.embedded import needs_embedded
@@ -85,7 +86,7 @@ def _model(settings: Settings) -> str:
 def _broker(settings: Settings) -> str:
     broker = Broker.of(settings.mqtt)
     if needs_embedded(broker):
-        return f"none at {broker}, so `songpost run` will start its own there"
+        return f"none at {broker}, so `songpost run` will start its own there; {limits.EMBEDDED}"
     topic = topics.of_station(settings.station, "doctor")
     token = secrets.token_hex(4)
     answers: dict[int, ReasonCode] = {}
@@ -96,9 +97,9 @@ def _broker(settings: Settings) -> str:
         raise SongpostError(
             f"{broker} refuses {topic} ({answers[0]}); let this user write {own_topics}"
         )
-    if connection.is_v5:
-        return f"{broker} takes our messages"
-    return f"{broker} takes our messages, over MQTT 3.1.1, which does not tell of a denied topic"
+    return "; note: ".join(
+        [f"{broker} takes our messages", *limits.broker_health(connection).limits]
+    )
 
 
 def _clock(settings: Settings) -> str:

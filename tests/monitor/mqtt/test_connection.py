@@ -10,6 +10,7 @@ from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import BrokerError
 from monitor.settings import MqttSettings
 from tests.support import Mosquitto, program
+from tests.support.certificates import certificates
 
 
 def test_tls_is_verified_and_takes_a_client_certificate(tmp_path, running):
@@ -34,3 +35,12 @@ def test_tls_is_verified_and_takes_a_client_certificate(tmp_path, running):
             connect(**wrong, **ours)
     with pytest.raises(BrokerError, match="certificate"):
         connect()
+
+
+def test_an_authority_made_as_mosquittos_manual_says_is_trusted(tmp_path, running):
+    tls = certificates(tmp_path / "tls")
+    lines = f"certfile {tls.cert}\nkeyfile {tls.key}\nallow_anonymous true"
+    broker = running(Mosquitto(tmp_path, lines))
+    settings = MqttSettings(url=f"mqtts://localhost:{broker.port}", ca_file=tls.authority)
+    with closing(connection.connect(Broker.of(settings), "test")) as line:
+        assert line.subscribe(["songpost/#"])

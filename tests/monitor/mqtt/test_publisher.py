@@ -95,6 +95,25 @@ def test_what_a_killed_broker_had_acknowledged_but_not_saved_is_sent_again(
     assert until(lambda: numbers(listener)[29:] and numbers(listener)) == list(range(30))
 
 
+def test_what_two_dying_brokers_acknowledged_is_counted_and_reaches_a_third(
+    outbox, publish, broker, running, monkeypatch
+):
+    monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 1000)
+    fill(outbox, map(report, range(30)))
+    sender = publish(broker.url)
+    until(lambda: sender.delivered == 31)  # with a sighting
+    broker.kill()
+    broker.start()
+    until(lambda: sender.delivered == 62)
+    broker.kill()
+    assert "31 messages" in until(outbox.problems)[0]
+    broker.start()
+    listener = running(Listener(broker.port))
+    monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 0.1)
+    until(lambda: len(numbers(listener)) == 30 and not Outbox(outbox.store).backlog)
+    assert not outbox.problems()
+
+
 def test_a_clean_stop_leaves_nothing_to_repeat(outbox, publish, broker, monkeypatch):
     monkeypatch.setattr(publisher, "CONFIRM_AFTER_S", 1000)
     fill(outbox, map(report, range(30)))

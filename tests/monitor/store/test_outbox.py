@@ -16,7 +16,7 @@ def test_a_report_and_its_outbox_row_exist_together_or_not_at_all(outbox):
         ).fetchall() == [(0,), (0,)]
 
 
-def test_connections_too_short_to_confirm_anything_still_empty_the_outbox(outbox):
+def test_connections_too_short_to_confirm_anything_reach_every_message_and_delete_none(outbox):
     for number in range(5):
         outbox.add_report(report(number))
     outbox.commit()
@@ -27,3 +27,7 @@ def test_connections_too_short_to_confirm_anything_still_empty_the_outbox(outbox
         outbox.requeue()
         sent += [message.seq for message in messages]
     assert sorted(sent) == sorted([*range(1, 7)] * 2)  # with a sighting
+    assert outbox.backlog == 6
+    assert "6 messages" in outbox.problems()[0]
+    outbox.resume_deferred()
+    assert (len(outbox.oldest(9)), outbox.problems()) == (6, [])
