@@ -39,7 +39,7 @@ class Plan(Config):
 def _is_plan(path: Path) -> bool:
     """By its keys alone, so that it may be of any release."""
     try:
-        return {"recipe", "recordings"} <= json.loads(path.read_bytes()).keys()
+        return {"recipe", "recordings"}.issubset(json.loads(path.read_bytes()).keys())
     except (OSError, ValueError, AttributeError):
         return False
 

@@ -21,6 +21,7 @@ from monitor.formats.tables import StoredReport, write_reports
 from monitor.models.labels import Names, read_thresholds
 from monitor.store import species, stations
 from monitor.store.database import Db, reading
+from monitor.store.garbled import garbled_as_damage
 from monitor.store.query import Thresholds
 from monitor.store.records import Records
 from monitor.store.stations import StationRow
@@ -132,8 +133,9 @@ def records(
     if as_published:
         _check_as_published(form, summary, min_confidence, thresholds)
     target = None if output == Path("-") else output
-    inputs = chain(settings_inputs(context, settings), [settings.data_folder() / "thresholds.csv"])
-    with reading(settings.data_folder()) as db:
+    data_folder = settings.data_folder()
+    inputs = chain(settings_inputs(context, settings), [data_folder / "thresholds.csv"])
+    with garbled_as_damage(data_folder), reading(data_folder) as db:
         name = settings.station if station else None
         found = Records(db, _chosen_stations(db, name, replay=replays))
         own_thresholds = settings.thresholds if thresholds else None
@@ -149,7 +151,7 @@ def records(
 
             folder = target or Path(form)
             check_folder("--output", folder, inputs)
-            write_package(found, settings.data_folder(), folder, settings.place)
+            write_package(found, data_folder, folder, settings.place)
             log.info("wrote the package %s", folder)
             return
         if target:

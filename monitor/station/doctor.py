@@ -33,6 +33,7 @@ from monitor.station.clock import Clock
 from monitor.station.live import OPENING_S
 from monitor.station.source_specs import by_name, feed_of, path_of
 from monitor.station.tracking import SIGNAL_FAULTS
+from monitor.store.garbled import check_reports
 from monitor.store.integrity import FILE, check_store
 
 LEAST_FREE_MB = 200
@@ -114,7 +115,7 @@ def _store(settings: Settings) -> str:
     check_store(folder)
     if not (folder / FILE).exists():
         return f"none yet in {folder}"
-    return f"{folder / FILE} is whole and writable"
+    return f"{folder / FILE} is whole and writable, with {check_reports(folder)} reports"
 
 
 def _disk(settings: Settings) -> str:

@@ -36,7 +36,7 @@ def file(tmp_path):
 
 def test_a_whole_store_is_well_even_while_it_is_in_use(examine, file):
     with Store(file.parent):
-        assert examine() == (0, f"ok       store: {file} is whole and writable")
+        assert examine() == (0, f"ok       store: {file} is whole and writable, with 100 reports")
 
 
 def test_no_store_is_made_by_looking(examine, tmp_path):
@@ -51,8 +51,9 @@ def test_no_store_is_made_by_looking(examine, tmp_path):
         lambda whole: bytes(len(whole)),
         lambda whole: whole[: len(whole) // 2],
         lambda whole: whole[:-8192] + b"\xff" * 8192,
+        lambda whole: whole.replace(b'"gated":', b'"gated"?'),
     ],
-    ids=["emptied", "zeroed", "cut short", "last pages"],
+    ids=["emptied", "zeroed", "cut short", "last pages", "garbled"],
 )
 def test_a_damaged_store_is_a_problem_and_is_left_as_it_is(examine, file, damaged):
     content = damaged(file.read_bytes())

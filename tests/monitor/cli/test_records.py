@@ -258,3 +258,13 @@ def test_a_report_made_again_without_detections_is_in_no_table(data):
         )
     assert emptied.id not in written(data, "jsonl")
     assert "nocall" not in written(data, "raven")
+
+
+@pytest.mark.parametrize("garbled", [b'"gated"?', b'"g\xffted":', b'"gaxed":'])
+def test_a_garbled_record_is_one_line_and_leaves_an_earlier_table(data, tmp_path, garbled):
+    file = data / "songpost.db"
+    file.write_bytes(file.read_bytes().replace(b'"gated":', garbled))
+    (tmp_path / "may.csv").write_text("earlier")
+    arguments = ("--data-dir", data, "--format", "csv", "--output", tmp_path / "may.csv")
+    assert "songpost.db is damaged" in songpost("records", *arguments, status=1).stderr
+    assert (tmp_path / "may.csv").read_text() == "earlier"
