@@ -165,10 +165,7 @@ class AudioFile:
         """Like `blocks`, but it tells of no damage that it can get past."""
         end_s = 0.0
         try:
-            if self._mpeg:
-                frames = self._mpeg.frames()
-            else:
-                frames = timed_frames(self._container, self.path)
+            frames = self._mpeg.frames() if self._mpeg else timed_frames(self._container, self.path)
             blocks = _blocks(frames, block_s)
             if self._expander:
                 blocks = map(Block._make, self._expander.expanded(blocks))

@@ -4,12 +4,11 @@ import mmap
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
 
-type Packets = Iterator[av.Packet[Any]]
+type Packets = Iterator[av.Packet[av.AudioStream]]
 
 OGG_SEARCH_BYTES = 1 << 15  # FFmpeg gives up on finding the next page, but only beyond this
 WAVPACK_MARK = b"wvpk"  # begins each block
