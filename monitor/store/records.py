@@ -110,6 +110,7 @@ class Records:
                        s.scientific_name, s.common_name
                 FROM {self._query.counted()} d
                 JOIN reports r ON r.seq = d.report JOIN species s ON s.id = d.counted
-                LEFT JOIN clips c USING (report)""",
+                LEFT JOIN clips c USING (report)
+                ORDER BY d.station, d.time_s, d.report, d.species""",
             **self._query.values,
         )
