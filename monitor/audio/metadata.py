@@ -20,8 +20,8 @@ _OPENSOUNDSCAPE_START = re.compile(r'"recording_start_time":\s*"([^"]*)"')
 _DEGREES = re.compile(r"((?:[-+]|(?<![\w.]))\d{1,3}(?:\.\d+)?)[ ,]*([NSEW]\b)?")
 # Frontier Labs' recorders write `[-27.3866 152.8761]` or `_-27.38660+152.87610`.
 _PLACE_IN_NAME = re.compile(
-    r"(?<=\[)[-+]?\d\d?\.\d{2,}[NS]?[ ,_]*[-+]?\d{1,3}\.\d{2,}[EW]?(?=\])"
-    r"|(?<=[_ ])[-+]\d\d?\.\d{3,}[-+]\d{1,3}\.\d{3,}"
+    r"(?<=\[)[-+]?\d\d?\.\d{4,}[NS]?[ ,]+[-+]?\d{1,3}\.\d{4,}[EW]?(?=\])"
+    r"|(?<=[_ \[])[-+]\d\d?\.\d{3,}[-+]\d{1,3}\.\d{3,}"
 )
 
 
@@ -40,7 +40,7 @@ class Metadata:
 
 def _place(text: str) -> Place | None:
     """From `48.1 -3.2`, `+48.1-003.2/`, or `WGS84, 48.1, N, 3.2, W`."""
-    found = _DEGREES.findall(text.replace("_", " "))
+    found = _DEGREES.findall(text)
     degrees = [
         -abs(float(value)) if side in ("S", "W") else float(value) for value, side in found[:2]
     ]

@@ -8,10 +8,14 @@ import pytest
 from monitor.audio.decode import Block
 from monitor.audio.microphones import channel_signs
 from monitor.audio.samples import mono
+from monitor.audio.streams import Stream
+from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.features import signal_fault
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings
+from monitor.station.clock import Clock
+from monitor.station.live import LiveSource
 from tests.toys import analyse
 
 RATE_HZ = 8000
@@ -100,3 +104,11 @@ def test_a_failure_part_way_gives_one_result_at_any_block_size_and_worker_count(
     alone = presences(channels(right), None, 1)
     assert presences(channels(left, right), 777, 1) == pytest.approx(alone, abs=0.01)
     assert presences(channels(left, right), 777, 1) == presences(channels(left, right), None, 3)
+
+
+def test_a_live_source_is_heard_through_its_working_microphone(toy):
+    analyser = Analyser(Settings(model=toy), live=True)
+    source = LiveSource("pond", Stream("rtsp://127.0.0.1/unopened"), analyser.window_plan, Clock())
+    source.write(Block(np.tile(channels(mains(50), bird()), (2, 1)), RATE_HZ))
+    (heard,) = analyser.scored([source.take().interval])
+    assert heard.presence == pytest.approx(bird().max(), abs=0.01)
