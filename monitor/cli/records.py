@@ -76,13 +76,19 @@ def _thresholds(db: Db, min_confidence: float | None, path: Path | None) -> Thre
     ids = list(labels)
     names = Names(list(labels.values()))
     by_species: dict[int, float] = {}
+    unheard = []
     for name, threshold in (read_thresholds(path) if path else {}).items():
         column = names.find(name)
         if column is None:
+            unheard.append(name)
             if hint := names.hint(name):
                 log.warning("%s: the store has no %r%s", path, name, hint)
         elif by_species.setdefault(ids[column], threshold) != threshold:
             raise UsageError(f"{path}: {name} already has another threshold, under another name")
+    if unheard:
+        log.info(
+            "%s: the store lacks %d of its species, such as %r", path, len(unheard), unheard[0]
+        )
     return Thresholds(min_confidence or 0, by_species)
 
 

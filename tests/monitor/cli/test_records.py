@@ -268,3 +268,9 @@ def test_a_garbled_record_is_one_line_and_leaves_an_earlier_table(data, tmp_path
     arguments = ("--data-dir", data, "--format", "csv", "--output", tmp_path / "may.csv")
     assert "songpost.db is damaged" in songpost("records", *arguments, status=1).stderr
     assert (tmp_path / "may.csv").read_text() == "earlier"
+
+
+def test_a_threshold_that_matches_no_stored_species_is_named(data, tmp_path):
+    (tmp_path / "own.csv").write_text("Kohlmeise,0.95\n")
+    done = songpost("records", "--data-dir", data, "--thresholds", tmp_path / "own.csv")
+    assert "lacks 1 of its species, such as 'Kohlmeise'" in done.stderr
