@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.support import in_turn, looped, package_peer, peer, sound, timed
+from benchmarks.support import import_birdnet, in_turn, looped, package_peer, peer, sound, timed
 from tests.support import ROOT, SONGPOST
 
 FILE_S = 600
@@ -47,6 +47,11 @@ def main(
     package: bool = False,
     rounds: int = 3,
 ):
+    """`--model birdnet` imports the peer's own weights."""
+    if model == "birdnet":
+        with tempfile.TemporaryDirectory() as scratch:
+            import_birdnet(Path(scratch, model))
+            return main(hours, f"{scratch}/{model}", work, exhaustive, package, rounds)
     birdnet = package_peer if package else peer
     compileall.compile_dir(ROOT / "monitor", quiet=1)  # as pip does when it installs
     for each in work:

@@ -15,6 +15,7 @@ from monitor.models.runtime import NUMPY, Port
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 CPU_BATCH_SIZE = 4
+BATCH_SIZE_KEY = "songpost.cpu_batch_size"  # in a graph whose scores do not depend on the batch
 FATAL_ONLY = 4  # ONNX Runtime's log level
 
 
@@ -30,8 +31,10 @@ class OnnxSession:
 
     def __init__(self, folder: Path, graph: Graph) -> None:
         self._open(folder / graph.file, graph, CPU, {})
-        # Floating-point sums on a CPU depend on the size of the batch; integer sums do not.
-        self._batch_size = self.inputs[0].shape[0] or (CPU_BATCH_SIZE if graph.quantised else 1)
+        # Floating-point sums on a CPU can depend on the size of the batch; integer sums do not.
+        usual_size = CPU_BATCH_SIZE if graph.quantised else 1
+        stated_size = self._session.get_modelmeta().custom_metadata_map.get(BATCH_SIZE_KEY)
+        self._batch_size = self.inputs[0].shape[0] or int(stated_size or usual_size)
 
     def _open(
         self,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from monitor.models.bundle import Graph
+from monitor.models.bundle import Entry, Graph
 from monitor.models.onnx_session import CUDA, OnnxSession
 from monitor.models.runtime import Session
 
@@ -11,7 +11,7 @@ def open_session(folder: Path, graph: Graph, provider: str, gpu_batch_size: int 
     if graph.file.endswith(".tflite"):
         from monitor.models.tflite import TfliteSession
 
-        return TfliteSession(folder / graph.file, graph.output)
+        return TfliteSession(folder / graph.file, graph.output, runs_often=isinstance(graph, Entry))
     if provider == CUDA:
         from monitor.models.cuda import CudaSession
 

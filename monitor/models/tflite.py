@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
@@ -16,8 +16,13 @@ from monitor.models.runtime import NUMPY, Port
 class TfliteSession:
     arrays = NUMPY
 
-    def __init__(self, path: Path, output: str | None) -> None:
-        self._path, self._local = path, threading.local()
+    def __init__(self, path: Path, output: str | None, *, runs_often: bool = True) -> None:
+        """XNNPACK is faster, but it copies the weights and announces itself on standard error."""
+        self._path = path
+        self._local = threading.local()
+        self._resolver = (
+            OpResolverType.AUTO if runs_often else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        )
         interpreter = self._interpreter()
         inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
         self.inputs, self.outputs = (
@@ -31,7 +36,9 @@ class TfliteSession:
         """One a thread: an interpreter holds the state of its call."""
         if not hasattr(self._local, "interpreter"):
             try:
-                self._local.interpreter = Interpreter(str(self._path), num_threads=1)
+                self._local.interpreter = Interpreter(
+                    str(self._path), num_threads=1, experimental_op_resolver_type=self._resolver
+                )
                 self._local.interpreter.allocate_tensors()
             except (ValueError, RuntimeError) as error:
                 raise SongpostError(f"cannot load {self._path}: {error}") from None

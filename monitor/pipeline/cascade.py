@@ -123,6 +123,16 @@ class Cascade:
             scores = self.model.by_label(entry, scores)
         return _pool_by_interval(scores, counts, entry.scoring.pooling)
 
+    def _gate_threshold_for(self, item: Scored) -> float:
+        """A published model hears fainter birds than the gate, so lower thresholds open it."""
+        manifest = self.model.manifest
+        if not manifest.gate_opens or item.thresholds is None:
+            return self.gate_threshold
+        lowest = float(item.thresholds.min())
+        if lowest >= manifest.min_confidence:
+            return self.gate_threshold
+        return self.gate_threshold * lowest / manifest.min_confidence
+
     def _gate(self, items: Sequence[Scored], shared: BatchFeatures, *, exhaustive: bool) -> None:
         """An interval that no gate can judge is let through."""
         gate_scores = [
@@ -132,7 +142,7 @@ class Cascade:
         presences = np.mean(gate_scores or [np.ones(len(items), np.float32)], axis=0)
         for item, presence in zip(items, presences.tolist(), strict=True):
             item.presence = presence
-            item.gated = not exhaustive and presence < self.gate_threshold
+            item.gated = not exhaustive and presence < self._gate_threshold_for(item)
 
     def _add_member(
         self, member: Entry, point: Exit, items: Sequence[Scored], shared: BatchFeatures

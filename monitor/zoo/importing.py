@@ -4,6 +4,7 @@ import logging
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,8 @@ from monitor.zoo.presets import Classifier
 log = logging.getLogger(__name__)
 
 TRANSLATION_TOLERANCE = 0.02  # of any logit
+HALF_TOLERANCE = 0.3
+GATE_THRESHOLD = 0.055  # of the starter's gate, as benchmarks/gate.py fits it
 RANGE_QUERY = (50, 10, 20)  # a latitude, a longitude and a week, to try a range model on
 
 
@@ -71,22 +74,31 @@ def _dry_run(session: Session, inputs: Floats, labels: int, source: Path) -> Flo
     return scores
 
 
+def _difference(folder: Path, graph: Graph, waves: Floats, expected: Floats) -> float:
+    return float(np.abs(open_session(folder, graph, CPU).run([waves]) - expected).max())
+
+
 def _translated(folder: Path, graph: Graph, waves: Floats, expected: Floats) -> Graph:
-    """The ONNX form of BirdNET's TFLite file, if it gives the same scores."""
+    """The ONNX forms of BirdNET's TFLite file, for a CPU and a GPU, that give the same scores."""
     from monitor.zoo.birdnet_graph import UnsupportedGraph, translate
 
-    translation = Graph(name=graph.name, file=f"{graph.name}.onnx")
-    try:
-        translate(folder / graph.file, waves.shape[1], folder / translation.file)
-        scores = open_session(folder, translation, CPU).run([waves])
-        if np.abs(scores - expected).max() < TRANSLATION_TOLERANCE:
-            (folder / graph.file).unlink()
-            return translation
-    except (UnsupportedGraph, SongpostError):
-        pass
-    (folder / translation.file).unlink(missing_ok=True)
-    log.warning("this file is not built like BirdNET 2.4, so it runs in LiteRT, on the CPU only")
-    return graph
+    def checked(file: str, tolerance: float, *, half: bool) -> str | None:
+        with suppress(UnsupportedGraph, SongpostError):
+            translate(folder / graph.file, waves.shape[1], folder / file, half=half)
+            if _difference(folder, Graph(name=graph.name, file=file), waves, expected) < tolerance:
+                return file
+        (folder / file).unlink(missing_ok=True)
+        return None
+
+    file = checked(f"{graph.name}.onnx", TRANSLATION_TOLERANCE, half=False)
+    if not file:
+        log.warning(
+            "this file is not built like BirdNET 2.4, so it runs in LiteRT, on the CPU only"
+        )
+        return graph
+    gpu_file = checked(f"{graph.name}.gpu.onnx", HALF_TOLERANCE, half=True)
+    (folder / graph.file).unlink()
+    return Graph(name=graph.name, file=file, gpu_file=gpu_file)
 
 
 def _front_end(model: Classifier, session: Session) -> FrontEnd:
@@ -215,6 +227,8 @@ def import_model(
             labels=bundle_labels,
             min_confidence=model.preset.min_confidence,
             gates=base.manifest.gates,
+            gate_threshold=min(GATE_THRESHOLD, base.manifest.gate_threshold),
+            gate_opens=True,
             speech=base.manifest.speech,
             speech_threshold=base.manifest.speech_threshold,
             members=members,

@@ -6,7 +6,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from monitor.models.onnx_session import BATCH_SIZE_KEY
+
 INPUT = "wave"
+CPU_BATCH_SIZE = 8  # these windows share one pass over the last layer's 26 MB
 OPSET = 17
 IR_VERSION = 8
 
@@ -41,6 +44,8 @@ class GraphBuilder:
         wave = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["batch", samples])
         scores = helper.make_tensor_value_info(output, TensorProto.FLOAT, ["batch", labels])
         graph = helper.make_graph(self._nodes, "birdnet", [wave], [scores], self._weights)
-        return helper.make_model(
+        model = helper.make_model(
             graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
         )
+        helper.set_model_props(model, {BATCH_SIZE_KEY: str(CPU_BATCH_SIZE)})
+        return model

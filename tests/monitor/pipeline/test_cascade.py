@@ -62,3 +62,18 @@ def test_an_interval_leaves_the_cascade_once_it_is_sure(tmp_path):
     assert [
         len(each.members) for each in analyse(wave, 8000, Settings(model=model, exhaustive=True))
     ] == [2] * 5
+
+
+def test_a_gate_that_opens_follows_the_lowest_threshold(tmp_path):
+    gate = {"gates": [entry(tmp_path, "gate", [1])], "gate_threshold": 0.2, "gate_opens": True}
+    model = bundle(tmp_path, [entry(tmp_path, "published", [1, 0])], **gate)
+    (tmp_path / "own.csv").write_text("scientific_name,threshold\nParus major,0.25\n")
+
+    def gated(**settings):
+        reports = analyse(hum(0.05, 0.15, 0.25), 8000, Settings(model=model, **settings))
+        return [report.gated for report in reports]
+
+    assert gated() == gated(min_confidence=0.9) == [True, True, False]
+    assert gated(min_confidence=0.25) == [True, False, False]
+    assert gated(thresholds=tmp_path / "own.csv") == [True, False, False]
+    assert gated(min_confidence=0) == [False] * 3

@@ -5,6 +5,7 @@ import pytest
 
 from monitor.models.bundle import Bundle
 from monitor.models.model import Model
+from monitor.zoo.importing import GATE_THRESHOLD
 from monitor.zoo.label_files import read_labels
 from tests.monitor.zoo.classifiers import SHAPES, write_classifier
 from tests.support import replay, song, songpost, write
@@ -31,7 +32,7 @@ def test_each_preset_reports_only_its_birds_under_songposts_names(tmp_path, kind
         manifest.gate_threshold,
         len(manifest.gates),
         bool(manifest.speech),
-    ) == (False, 0, 1, True)
+    ) == (False, GATE_THRESHOLD, 1, True)
 
 
 def test_a_model_that_does_not_fit_is_refused_and_leaves_nothing(tmp_path):
