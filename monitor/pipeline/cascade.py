@@ -14,7 +14,7 @@ from monitor.models.bundle import Entry, Exit
 from monitor.models.context import context
 from monitor.models.model import Model, logit, sigmoid
 from monitor.models.runtime import NUMPY, Arrays
-from monitor.pipeline.features import Features, signal_fault
+from monitor.pipeline.features import Features, is_untriggered, signal_fault
 from monitor.pipeline.intervals import Interval, WindowPlan
 from monitor.pipeline.spectral import SpectralFeatures
 
@@ -170,7 +170,7 @@ class Cascade:
         shared: BatchFeatures = {}
         for item in batch:
             item.fault = signal_fault(item.interval)
-        usable = [item for item in batch if not item.fault]
+        usable = [item for item in batch if not item.fault and not is_untriggered(item.interval)]
         self._gate(usable, shared, exhaustive=exhaustive)
         undecided = [item for item in usable if not item.gated and item.thresholds is not None]
         for member, point in zip(manifest.members, manifest.exits, strict=True):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.audio.samples import TRIGGER_SILENCE
 from monitor.models.bundle import Exit
 from monitor.settings import Settings
 from tests.toys import analyse, bundle, confidences, entry, hum
@@ -77,3 +78,10 @@ def test_a_gate_that_opens_follows_the_lowest_threshold(tmp_path):
     assert gated(min_confidence=0.25) == [True, False, False]
     assert gated(thresholds=tmp_path / "own.csv") == [True, False, False]
     assert gated(min_confidence=0) == [False] * 3
+
+
+def test_no_network_hears_what_a_triggered_recorder_left_out(tmp_path):
+    model = bundle(tmp_path, [entry(tmp_path, "member", [1, 0])])
+    wave = np.concatenate([np.full(40_000, TRIGGER_SILENCE), hum(0.8)])
+    reports = analyse(wave, 8000, Settings(model=model, exhaustive=True))
+    assert [(each.gated, each.members) for each in reports] == [(True, []), (False, ["member"])]

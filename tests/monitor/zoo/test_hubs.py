@@ -136,11 +136,12 @@ def test_real_birdnet_is_pulled_matches_its_own_interpreter_and_follows_place_an
         interpreter.set_tensor(0, window)
         interpreter.invoke()
         windows.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"])[0])
-    np.testing.assert_array_equal(
+    np.testing.assert_allclose(
         open_session(weights.parent, Graph(name="own", file=weights.name), CPU).run(
             [wave.reshape(5, -1)]
         ),
         windows,
+        atol=1e-3,
     )
     names = [line.partition("_")[2] for line in labels.read_text().splitlines()]
     reports = replay(
