@@ -67,7 +67,10 @@ def _is_file(container: InputContainer) -> bool:
 
 
 class Stream(Feed):
-    """An address that turns out to hold a plain file is played once, as a file is."""
+    """An address that turns out to hold a plain file is played once, as a file is.
+
+    Some cameras state a length too. One that breaks off before its end is taken as live from then on.
+    """
 
     may_send_old_audio = True
 
@@ -84,6 +87,7 @@ class Stream(Feed):
             raise UsageError("a source has a ca_file, but its address is not https:// or rtsps://")
         # Also for plain HTTP, which may redirect.
         authorities = _checked_authority(ca_file) if ca_file else _system_authorities()
+        self._may_be_file = True
         self._options = OPTIONS | {"ca_file": authorities}
         if is_local:
             self._options["http_proxy"] = ""  # or a password could leave by way of a proxy
@@ -103,8 +107,16 @@ class Stream(Feed):
             if not container.streams.audio:
                 raise SongpostError("the stream has no audio; turn on the camera's microphone")
             blocks = decode(container, BLOCK_S)
-            self.is_finite = _is_file(container)
-            yield from as_if_live(blocks) if self.is_finite else blocks
+            self.is_finite = self._may_be_file and _is_file(container)
+            if not self.is_finite:
+                yield from blocks
+                return
+            try:
+                yield from as_if_live(blocks)
+            except av.FFmpegError:
+                self._may_be_file = False
+                self.is_finite = False
+                raise
 
     def _read_by_any_transport(self) -> Iterator[Block]:
         """TCP loses no packets, but some cameras offer only UDP. That is never encrypted."""

@@ -66,6 +66,7 @@ class Publisher:
         self._failures: Counter[int | str] = Counter()  # connections that each message has ended
         self._outage: str | None = None
         self._refusal: str | None = None
+        self._has_lasted = False  # the latest connection, for long enough to confirm a message
         self._closing = threading.Event()  # finish what can be sent
         self._closed = threading.Event()  # send no more
         self.namesake = NamesakeWatch(health_topic) if health_topic else None
@@ -109,11 +110,14 @@ class Publisher:
     def _run_connection(self) -> bool:
         """True if the connection lasted until the publisher was closed."""
         will = (self._status_topic, "offline") if self._status_topic else None
+        self._has_lasted = False
         try:
             with closing(connect(self._broker, self._client_id, will=will)) as connection:
                 self._serve(connection)
         except BrokerError as error:
             self._outbox.requeue()
+            if self._has_lasted:  # the next may too, if it begins with what is unconfirmed
+                self._outbox.resume_deferred()
             if str(error) != self._outage:
                 log.warning("%s; messages wait in the outbox", error)
             self._outage = str(error)
@@ -154,7 +158,8 @@ class Publisher:
             self._send_retained(connection, retained_sent)
             # The broker's next answer confirms all that it had acked by this time.
             acked_by_s = began_s - autosave_s - (0 if is_closing else CONFIRM_AFTER_S)
-            if connected_s <= acked_by_s:  # this connection lasts long enough to confirm
+            if connected_s <= acked_by_s:
+                self._has_lasted = True
                 self._outbox.resume_deferred()
             if messages := self._next_batch(connection.max_in_flight):
                 self._send(connection, messages)

@@ -70,6 +70,7 @@ class Outbox:
         self._requeued_keys: set[int] = set()
         self._deferred_keys: set[int] = set()
         self._last_deferred_row = 0
+        self._passed_row = 0  # every row up to this one is sent or deferred
         self._confirmed_rows: set[int] = set()  # that could not be deleted yet
         self._lock = threading.RLock()
 
@@ -173,7 +174,10 @@ class Outbox:
     ) -> list[Message]:
         """The first pending messages, in order."""
         with self._lock:
-            skipped_rows = [*not_rows, *self._sent_rows()]
+            skipped_rows = [
+                *not_rows,
+                *(row for row in self._sent_rows() if row > self._passed_row),
+            ]
             rows = []
             with suppress(StoreUnavailable), self.store.transaction() as db:
                 rows = db.execute(
@@ -181,13 +185,15 @@ class Outbox:
                        WHERE seq > ? AND topic NOT IN (SELECT value FROM json_each(?))
                        AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq LIMIT ?""",
                     (
-                        self._last_deferred_row,
+                        self._passed_row,
                         json.dumps(list(not_topics)),
                         json.dumps(skipped_rows),
                         count,
                     ),
                 ).fetchall()
             stored = [Message(*row) for row in rows]
+            if stored and not not_topics and not not_rows:
+                self._passed_row = stored[0].seq - 1
             unsaved = (
                 each
                 for each in self._pending_in_memory()
@@ -236,11 +242,14 @@ class Outbox:
                     self._last_deferred_row = max(self._last_deferred_row, message.seq)
                 self._requeued_keys.add(message.key)
             self._acked.clear()
+            self._passed_row = self._last_deferred_row
 
     def resume_deferred(self) -> None:
         with self._lock:
-            self._deferred_keys.clear()
-            self._last_deferred_row = 0
+            if self._deferred_keys:
+                self._deferred_keys.clear()
+                self._last_deferred_row = 0
+                self._passed_row = 0
 
     @property
     def backlog(self) -> int:

@@ -24,6 +24,13 @@ class NoLength(SimpleHTTPRequestHandler):
             super().send_header(keyword, value)
 
 
+class FalseLength(SimpleHTTPRequestHandler):
+    """As some cameras, it promises much."""
+
+    def send_header(self, keyword, value):
+        super().send_header(keyword, "99999999" if keyword == "Content-Length" else value)
+
+
 @pytest.fixture
 def sound(tmp_path):
     return write(tmp_path / "a.wav", hum(0.8, seconds=0.5), 8000)
@@ -75,11 +82,18 @@ def test_an_authority_that_cannot_serve_is_refused_at_once(sound):
         Stream("http://localhost/a", sound)
 
 
-def test_a_plain_file_ends_and_a_radio_breaks_off(sound, web):
+def test_a_plain_file_ends(sound, web):
     file = Stream(f"{web()}/a.wav")
     assert sum(block.duration_s for block in file.blocks()) == pytest.approx(0.5)
     assert file.is_finite
-    radio = Stream(f"{web(NoLength)}/a.wav")
+
+
+@pytest.mark.parametrize("handler", [NoLength, FalseLength])
+def test_a_radio_breaks_off_and_is_not_finished(sound, web, handler):
+    content = sound.read_bytes()
+    unknown = b"\xff" * 4
+    sound.write_bytes(content[:4] + unknown + content[8:40] + unknown + content[44:])
+    radio = Stream(f"{web(handler)}/a.wav")
     with pytest.raises(SongpostError):
         list(radio.blocks())
     assert not radio.is_finite

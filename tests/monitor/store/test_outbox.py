@@ -16,6 +16,17 @@ def test_a_report_and_its_outbox_row_exist_together_or_not_at_all(outbox):
         ).fetchall() == [(0,), (0,)]
 
 
+def test_a_row_that_was_passed_over_is_offered_again(outbox):
+    for number in range(5):
+        outbox.add_report(report(number))
+    outbox.commit()
+    outbox.acknowledge(outbox.oldest(1))
+    outbox.acknowledge(outbox.oldest(2, not_rows=[2]))
+    assert [message.seq for message in outbox.oldest(9)] == [2, 5, 6]
+    outbox.requeue()
+    assert len(outbox.oldest(9)) == 6
+
+
 def test_connections_too_short_to_confirm_anything_reach_every_message_and_delete_none(outbox):
     for number in range(5):
         outbox.add_report(report(number))
