@@ -24,7 +24,7 @@ from monitor.mqtt.broker import Broker
 from monitor.mqtt.publisher import Publisher
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
-from monitor.station.folder import FINAL_S
+from monitor.station.folder_scan import FINAL_S
 from monitor.station.live import LiveSource
 from monitor.store import stations
 from monitor.store.database import Store, reader

@@ -17,7 +17,7 @@ from monitor.cli import options
 from monitor.common.errors import SongpostError
 from monitor.common.imports import importing
 from monitor.common.processes import STOP_SIGNALS
-from monitor.formats.destination import opened, write_each
+from monitor.formats.destination import check_replay_output, opened, summary_file, write_each
 from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import Format, write_reports
 from monitor.messages import Report
@@ -76,8 +76,7 @@ def _write_output(
         if not summary:
             write_each(reports, form, target, names)
             return
-        suffix = "txt" if form == "table" else form
-        target = target / f"{summary}.{suffix}"
+        target = summary_file(target, summary, form)
     with opened(target) as out:
         _write(reports, Totals(zone), form, summary, out)
 
@@ -135,6 +134,7 @@ def replay(
 ) -> None:
     """Name the birds in recordings."""
     from monitor.audio.files import find_recordings
+    from monitor.cli.inputs import settings_inputs
 
     settings = options.settings_of(context)
     check_summary_format(summary, form)
@@ -143,10 +143,13 @@ def replay(
         raise SongpostError(
             f"no recordings in {', '.join(paths)}; Songpost reads WAV, FLAC, MP3, Ogg, Opus and M4A"
         )
-    job = _plan(settings, names, realtime=realtime, ray=ray)
-    delivery = _delivery(settings) if mqtt else None
     target = Path(output) if output and output != "-" else None
     is_folder = target is not None and (target.is_dir() or str(output).endswith(("/", "\\")))
+    if target:
+        read = settings_inputs(context, settings)
+        check_replay_output(target, is_folder, form, summary, names, read)
+    job = _plan(settings, names, realtime=realtime, ray=ray)
+    delivery = _delivery(settings) if mqtt else None
     journal = _journal(target, names, job) if target else None
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)

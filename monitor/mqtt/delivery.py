@@ -10,6 +10,7 @@ from monitor.messages import Report
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import connect
 from monitor.mqtt.publisher import Publisher
+from monitor.pipeline.effort import ReplayEffort
 from monitor.store.database import Store
 from monitor.store.outbox import Outbox
 
@@ -42,20 +43,23 @@ class Delivery:
     def publishing(
         self, reports: Iterable[Report], folder: Path, *, eager: bool
     ) -> Generator[Report, None, None]:
-        """Pass the reports on, and publish those with detections. `eager` holds none back."""
+        """Pass the reports on, and publish effort and detections. `eager` holds no report back."""
         with Store(folder) as store:
             outbox = Outbox(store)
             publisher = Publisher(outbox, self._broker, self._client_id)
+            effort = ReplayEffort(outbox.add_summary)
             publisher.thread.start()
             try:
                 due_s = 0.0
                 for report in reports:
                     if report.detections:
                         outbox.add_report(report)
+                    effort.add(report)
                     if eager or time.monotonic() > due_s:
                         outbox.commit()
                         due_s = time.monotonic() + COMMIT_EVERY_S
                     yield report
+                effort.flush()
                 outbox.commit()
                 _wait_for_delivery(outbox, publisher)
             finally:

@@ -65,9 +65,7 @@ def store_message(db: Db, topic: str, payload: bytes) -> None:
     elif kind == "summary":
         effort.add_summary(db, _parsed(Summary, topic, payload))
     else:
-        report = _parsed(Report, topic, payload)
-        if report.detections:
-            ingest.add_report(db, report, time.time())
+        ingest.add_report(db, _parsed(Report, topic, payload), time.time())
 
 
 def _next_batch(connection: Connection) -> list[MQTTMessage]:

@@ -117,6 +117,12 @@ class Analyser:
         for entry in self.manifest.entries:
             self.model.session(entry)
 
+    @cached_property
+    def model_id(self) -> str:
+        """The bundle's name, with a digest that tells it from another of that name."""
+        content = self.manifest.model_dump_json(exclude_defaults=True)
+        return f"{self.manifest.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+
     @property
     def revision(self) -> bytes:
         """Changes with anything that can change a report."""

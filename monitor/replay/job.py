@@ -24,6 +24,7 @@ class Replay:
             self.analyser.settings.stated_zone,
             on_open=progress.opened,
             failures=self.failures,
+            channels=self.analyser.settings.channels,
         )
         intervals = after(recordings.intervals(names, self.copies), names[0], done_s)
         return progress.following(intervals, progress.share_at)

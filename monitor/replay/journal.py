@@ -11,9 +11,15 @@ from pydantic import ValidationError
 
 from monitor.audio.files import printable
 from monitor.common.errors import SongpostError
+from monitor.formats.outputs import check_own_folder
 from monitor.messages import Report
 
 log = logging.getLogger(__name__)
+
+LOCK_FILE = "replay.lock"
+_JOB = "[0-9a-f]" * 16
+# With `--mqtt` the folder also holds a store, for its outbox.
+OWN_FILES = (f"{_JOB}.jsonl", f"{_JOB}.failed", "lock", "*songpost*.db*")
 
 
 def _stamp(name: str) -> object:
@@ -29,8 +35,9 @@ class ResumeJournal:
 
     def __init__(self, output: Path, names: list[str], revision: bytes) -> None:
         self.folder = output.resolve().with_name(f"{output.resolve().name}.resume")
+        check_own_folder(self.folder, LOCK_FILE, OWN_FILES)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(self.folder / "replay.lock")
+        self._lock = FileLock(self.folder / LOCK_FILE)
         try:
             self._lock.acquire(blocking=False)
         except Timeout:

@@ -71,7 +71,8 @@ def analyse_shard(shard: Shard, gpu_is_tested: bool = False) -> Result:
         raise SongpostError(
             "a worker found another bundle, species list or thresholds at the same path"
         )
-    recordings = Recordings(analyser.window_plan, analyser.settings.stated_zone)
+    settings = analyser.settings
+    recordings = Recordings(analyser.window_plan, settings.stated_zone, channels=settings.channels)
     logging.getLogger("monitor").addHandler(collector)
     try:
         intervals = after(

@@ -1,128 +1,125 @@
-"""Accounting for every second of a source: analysed, gated or lost, a minute at a time."""
+"""Accounting for every second of a source, in the same transactions as its reports."""
 
 import secrets
-from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Literal, get_args
+from abc import ABC, abstractmethod
+from functools import partial
 
-from monitor.messages import Summary, utc_text
-from monitor.station.clock import Clock
+from monitor.messages import Report
+from monitor.pipeline.effort import Minute, SpanLog, Timeline, species_of
+from monitor.station.clock import EARLIEST_S, STEP_S, Clock
+from monitor.station.source import Source, TimedInterval
+from monitor.store import effort, spans
+from monitor.store.database import Db
+from monitor.store.outbox import Outbox
 
-Kind = Literal["analysed", "gated", "dead", "lost"]
-MINUTE_S = 60
 JOIN_S = 0.25  # a smaller gap between intervals is drift between the clocks, not a loss
-SHORTEST_S = 0.1  # a summary that would be shorter runs on to the next minute
-LONG_GAP_S = 300  # a longer gap gets one summary, not one a minute
 
 
-def _no_seconds() -> dict[Kind, float]:
-    return dict.fromkeys(get_args(Kind), 0.0)
+class EffortLog(ABC):
+    """A source's spans, and the summaries that are derived from them."""
 
+    def __init__(self, timeline: Timeline, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._log = SpanLog(timeline, self._emit)
+        self.totals = self._log.totals  # seconds by state, since the station started
 
-class EffortLog:
-    """Emits a source's summaries, which leave no gap between them.
+    def _emit(self, minute: Minute) -> None:
+        self._outbox.add_summary(minute.summary())
+        self._outbox.add_write(partial(spans.save, minute=minute))
 
-    Times are on `clock`'s steady scale, or are Unix times where there is no clock.
-    """
+    def _save_open_minute(self) -> None:
+        if minute := self._log.open_minute:
+            self._outbox.add_write(partial(spans.save_open, minute=minute))
 
-    def __init__(
-        self, station: str, source: str, clock: Clock | None, emit: Callable[[Summary], None]
-    ) -> None:
-        self._station = station
-        self._source = source
-        self._clock = clock
-        self._emit = emit
-        self.totals = _no_seconds()  # since the station started
-        self._cursor_s: float | None = None  # all before it is accounted for
-        # The summary that is being gathered.
-        self._begin_s = 0.0
-        self._end_s = 0.0
-        self._seconds = _no_seconds()
-        self._counts: Counter[str] = Counter()
+    def resume(self, db: Db) -> None:  # noqa: B027 - a folder's recordings each resume themselves
+        """Go on from what earlier runs have stored."""
 
-    @property
-    def _offset_s(self) -> float:
-        return self._clock.offset_s if self._clock else 0.0
+    @abstractmethod
+    def record(self, timed: TimedInterval, report: Report) -> None:
+        """Account for an interval that has been analysed."""
 
-    def _minute_before(self, time_s: float) -> float:
-        """The last whole minute of the wall clock, at or before a time."""
-        return time_s - (time_s + self._offset_s) % MINUTE_S
+    @abstractmethod
+    def end_turn(self) -> None:
+        """Add to the outbox what must be stored together with the turn's reports."""
 
-    def begin(self, at_s: float) -> None:
-        """Start a summary here. It ends on the next minute of the wall clock."""
-        self._cursor_s = at_s
-        self._begin_s = at_s
-        self._end_s = self._minute_before(at_s + SHORTEST_S) + MINUTE_S
-        self._seconds = _no_seconds()
-        self._counts = Counter()
-
-    def resume(self, last_s: float | None) -> None:
-        """Go on from the Unix time at which the last run's summaries end, if it is known.
-
-        A live source has lost the time since then. That goes in its summaries, not in `totals`.
-        """
-        if not self._clock:
-            if last_s:
-                self.begin(last_s)
-            return
-        now_s = self._clock.steady_s()
-        if last_s:
-            self._clock.not_before_s = max(self._clock.not_before_s, last_s)
-            self.begin(min(now_s, last_s - self._offset_s))
-        else:
-            self.begin(now_s)
-        self.lose_until(now_s)
-        self.totals["lost"] = 0
-
-    def _spend(self, until_s: float, kind: Kind) -> None:
-        """Count the time up to `until_s` as one kind, and emit each summary that it fills."""
-        while self._cursor_s is not None and self._cursor_s < until_s:
-            is_long_gap = kind == "lost" and until_s - self._cursor_s > LONG_GAP_S
-            if is_long_gap and self._cursor_s == self._begin_s:
-                self._end_s = self._minute_before(until_s)
-            step_s = min(until_s, self._end_s)
-            self._seconds[kind] += step_s - self._cursor_s
-            self.totals[kind] += step_s - self._cursor_s
-            self._cursor_s = step_s
-            if step_s == self._end_s:
-                self.flush()
-
-    def lose_until(self, until_s: float) -> None:
-        self._spend(until_s, "lost")
-
-    def record(self, begin_s: float, duration_s: float, kind: Kind, species: Iterable[str]) -> None:
-        """An interval. The time since the last one is lost."""
-        if self._cursor_s is None:
-            self.begin(begin_s)
-        elif not self._clock and begin_s < self._cursor_s - 1:  # an older file
-            self.flush()
-            self.begin(begin_s)
-        elif begin_s > self._cursor_s + JOIN_S:
-            self.lose_until(begin_s)
-        self._counts.update(species)
-        self._spend(begin_s + duration_s, kind)
+    def on_stored(self) -> None:  # noqa: B027 - a live source waits for nothing
+        """All that was added to the outbox is on the disk."""
 
     def flush(self) -> None:
-        """Emit the summary so far, and begin another."""
-        if self._cursor_s is None or self._cursor_s - self._begin_s < 0.001:
+        """Emit the summary so far."""
+        self._log.flush()
+
+
+class LiveEffortLog(EffortLog):
+    """Its summaries leave no gap between them. Times that it is given are on the steady clock."""
+
+    def __init__(self, station: str, source: Source, clock: Clock, outbox: Outbox) -> None:
+        super().__init__(Timeline(station=station, source=source.name), outbox)
+        self._source = source
+        self._clock = clock
+        self._offset_s = clock.offset_s  # with which the log's times were made
+        self._has_unsaved_reports = False
+        self._last_run_s: float | None = None  # its end, while the outage since may prove longer
+        self._least_offset_s = 0.0  # with which this run follows the last, as far as is known
+        self._move(clock.steady_s() + self._offset_s)
+
+    def _move(self, to_s: float) -> None:
+        """A wall clock may show a time twice, so each stretch of it has a name of its own."""
+        timeline = self._log.timeline.model_copy(update={"name": secrets.token_hex(8)})
+        self._log.move(to_s, timeline)
+
+    def _add_outage(self, begin_s: float, end_s: float) -> None:
+        """Time in which the station was off goes in its summaries, but not in `totals`."""
+        lost_s = self.totals["lost"]
+        self._move(begin_s)
+        self._log.extend(end_s, "lost")
+        self.totals["lost"] = lost_s
+
+    def resume(self, db: Db) -> None:
+        timeline = self._log.timeline
+        trusted_s, latest_s = effort.last_accounted_s(db, timeline.station, timeline.source)
+        self._clock.not_before_s = max(self._clock.not_before_s, trusted_s)
+        last_s = max(trusted_s, latest_s)
+        if last_s < EARLIEST_S:
             return
-        analysed_s = round(self._seconds["analysed"], 3)
-        dead_s = round(self._seconds["dead"], 3)
-        gated_s = round(self._seconds["gated"] + dead_s, 3)  # a message counts dead time as gated
-        lost_s = round(self._seconds["lost"], 3)
-        self._emit(
-            Summary(
-                id=secrets.token_hex(16),
-                station=self._station,
-                source=self._source,
-                start=utc_text(self._begin_s + self._offset_s),
-                duration_s=round(analysed_s + gated_s + lost_s, 3),
-                time_doubtful=bool(self._clock and self._clock.is_doubtful),
-                analysed_s=analysed_s,
-                gated_s=gated_s,
-                lost_s=lost_s,
-                dead_s=dead_s,
-                counts=dict(self._counts),
-            )
-        )
-        self.begin(self._cursor_s)
+        steady_s = self._clock.steady_s()
+        now_s = steady_s + self._offset_s
+        self._last_run_s = last_s
+        self._least_offset_s = max(last_s - steady_s, self._offset_s)
+        self._log.is_time_doubtful = self._clock.is_doubtful
+        self._add_outage(min(last_s, now_s), now_s)
+
+    def _follow_clock(self) -> None:
+        """A machine with no hardware clock learns how long it was off when its clock is set."""
+        self._log.is_time_doubtful = self._clock.is_doubtful
+        change_s = self._clock.offset_s - self._offset_s
+        if abs(change_s) < JOIN_S:
+            return
+        self._offset_s = self._clock.offset_s
+        cursor_s = self._log.cursor_s
+        outage_s = self._offset_s - self._least_offset_s
+        if self._last_run_s and outage_s > STEP_S:
+            begin_s = max(self._last_run_s, cursor_s)
+            self._add_outage(begin_s, begin_s + outage_s)
+            self._last_run_s = None
+        self._move(cursor_s + change_s)
+
+    def lose_until(self, until_s: float) -> None:
+        self._follow_clock()
+        self._log.extend(until_s + self._offset_s, "lost")
+
+    def record(self, timed: TimedInterval, report: Report) -> None:
+        self._follow_clock()
+        begin_s = timed.begin_s + self._offset_s
+        self._log.add_interval(begin_s, report, species_of(report), join_s=JOIN_S)
+        if report.detections:
+            self._has_unsaved_reports = True
+
+    def end_turn(self) -> None:
+        """A turn with no report costs no write, which spares a memory card."""
+        complete_until_s = self._source.complete_until_s()
+        if complete_until_s is not None:
+            self.lose_until(complete_until_s)
+        if self._has_unsaved_reports and not self._outbox.write_error:
+            self._save_open_minute()
+        self._has_unsaved_reports = False

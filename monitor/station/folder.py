@@ -1,185 +1,243 @@
-"""A folder that a recorder is still filling. Each second of each file is analysed once."""
+"""A folder that a recorder is still filling. Each second of each recording is analysed once."""
 
 import logging
-import os
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 from queue import Empty, Full, Queue
-from typing import NamedTuple
 
 from monitor.audio.decode import AudioFile
-from monitor.audio.files import printable, recordings_in
+from monitor.audio.files import printable
 from monitor.common.errors import SongpostError
-from monitor.pipeline.intervals import WindowPlan
+from monitor.pipeline.fingerprint import fingerprint_of
+from monitor.pipeline.intervals import Interval, Origin, WindowPlan
 from monitor.pipeline.recordings import Recordings, after, cut
+from monitor.station.folder_scan import DueFile, FolderScanner
+from monitor.station.reading import Reading, Readings
 from monitor.station.source import Source, TimedInterval
-from monitor.store import progress
+from monitor.store import catalogue, progress
+from monitor.store.catalogue import Recording
 from monitor.store.database import Store, StoreUnavailable
-from monitor.store.progress import Bookmark
 
 log = logging.getLogger(__name__)
 
 SCAN_S = 1.0
 SCAN_SHARE = 0.01  # of the time, at most, goes to looking through a large folder
-READ_AFTER_S = 3.0  # a file that has been unchanged for this long is read
-FINAL_S = 30.0  # after this long it is taken to be whole, whatever its header says
+RETRY_S = 10.0  # after the folder or the store has failed
 QUEUE_SIZE = 16
+PADDING_S = 0.05  # more zeros than this at a file's end may be room for audio that is to come
+POSSIBLE_TIMES_S = (-2e9, 3e10)  # within the years that messages can hold, 1900 to 2999
 
 
-class _Observation(NamedTuple):
-    """What a scan saw of a file, and since when scans have seen the same."""
-
-    size_and_mtime: tuple[int, int]
-    since_s: float
-
-
-class _DueFile(NamedTuple):
-    name: str
-    bookmark: Bookmark  # where to go on from
-    modified_s: float
-    is_final: bool  # it will not grow
-
-
-def _is_final(status: os.stat_result, unchanged_s: float) -> bool:
-    """Whether a file was last written long ago."""
-    written_s = status.st_mtime
-    if unchanged_s <= READ_AFTER_S:  # a copy may carry an old mtime while it is still being written
-        written_s = max(written_s, status.st_ctime)
-    return unchanged_s > FINAL_S or time.time() - written_s > FINAL_S
+def _filed_at_s(origin: Origin, zone: tzinfo, end_s: float, duration_s: float) -> float:
+    """With no zone, a time is taken to be in `zone`. With no time, a file ends at `end_s`."""
+    local = origin.local_start
+    local_s = local.replace(tzinfo=zone).timestamp() if local else None
+    earliest_s, latest_s = POSSIBLE_TIMES_S
+    for time_s in (origin.start_s, local_s, end_s - duration_s):
+        if time_s is not None and earliest_s < time_s < latest_s:
+            return round(time_s, 3)
+    return round(time.time() - duration_s, 3)
 
 
 class FolderSource(Source):
     is_live = False
+    readings: Readings  # the station gives it
 
     def __init__(
-        self, name: str, folder: str, window_plan: WindowPlan, zone: tzinfo | None, store: Store
+        self,
+        name: str,
+        folder: str,
+        window_plan: WindowPlan,
+        zone: tzinfo | None,
+        store: Store,
+        channels: Sequence[int] = (),
     ) -> None:
+        """`zone` is for times that state none. `channels` are counted from 1."""
         super().__init__(name)
-        self._folder = folder
+        self._scanner = FolderScanner(folder)
         self._window_plan = window_plan
         self._store = store
+        self._channels = channels
         self._recordings = Recordings(window_plan, zone, name)
-        self._queue: Queue[tuple[TimedInterval | None, Bookmark]] = Queue(QUEUE_SIZE)
-        # Each of these is by file, within the folder.
-        self._queued: dict[str, Bookmark] | None = None  # None until the store has been read
-        self._taken: dict[str, Bookmark] = {}
-        self._observations: dict[str, _Observation] = {}
+        self._queue: Queue[TimedInterval | Reading] = Queue(QUEUE_SIZE)  # a reading marks its end
+        self._ended: list[Reading] = []
+        self._unreadable: dict[str, str] | None = None  # stamps, once the store has been read
+        self._growing: set[str] = set()  # keys of recordings that grew though they seemed whole
 
-    def _put(self, interval: TimedInterval | None, bookmark: Bookmark) -> None:
+    def _put(self, item: TimedInterval | Reading) -> None:
         while not self.stopping.is_set():
             with suppress(Full):
-                self._queue.put((interval, bookmark), timeout=0.2)
+                self._queue.put(item, timeout=0.2)
                 self.has_work.set()
                 return
 
-    def _read(self, due: _DueFile) -> Bookmark:
-        """Queue a file's new intervals. While it may still grow, a short last one waits."""
-        bookmark = due.bookmark
-        is_final = due.is_final
-        try:
-            with AudioFile(Path(due.name)) as file:
-                if file.riff and file.riff.is_length_right:
-                    is_final = True
-                origin = self._recordings.origin(due.name, file)
-                origin = replace(origin, identity=f"{bookmark.file}/{origin.identity}")
-                begin_s = origin.start_s
-                if begin_s is None:  # then it is taken to end when it was last written
-                    begin_s = due.modified_s - file.declared_s
-                intervals = cut(file.blocks(), origin, self._window_plan)
-                for interval in after(intervals, due.name, bookmark.done_s):
-                    is_short = interval.duration_s < self._window_plan.interval_s - 0.001
-                    if self.stopping.is_set() or (is_short and not is_final):
-                        return bookmark
-                    done_s = interval.offset_s + (0 if is_short else interval.duration_s)
-                    bookmark = replace(bookmark, done_s=done_s)
-                    timed = TimedInterval(interval, begin_s + interval.offset_s)
-                    self._put(timed, replace(bookmark, finished=is_short))
-            self._set_state("listening")
-        except SongpostError as error:
-            if not is_final:
-                return bookmark
+    def _examine(self, due: DueFile) -> tuple[Recording, Origin, bool]:
+        """What a file holds, and whether it looks whole."""
+        settings = self.readings.analyser.settings
+        with AudioFile(Path(due.name)) as file:
+            origin = self._recordings.origin(due.name, file)
+            fingerprint = fingerprint_of(file.decoded())
+            is_length_right = bool(file.riff and file.riff.is_length_right)
+        if not fingerprint.duration_s:
+            raise SongpostError(f"{due.name} holds no audio; check that it was copied whole")
+        local = origin.local_start
+        # Without its zone, which may be ours and not the recorder's.
+        stated_start = local.replace(tzinfo=None).isoformat() if local else ""
+        duration_s = fingerprint.duration_s
+        start_s = _filed_at_s(origin, settings.station_zone, due.status.st_mtime, duration_s)
+        found = Recording(
+            key="",
+            site=settings.station,
+            source=self.name,
+            channels=",".join(map(str, self._channels)),
+            stated_start=stated_start,
+            start_s=start_s,
+            is_start_assumed=origin.start_s is None or abs(origin.start_s - start_s) > 1,
+            path=due.path,
+            noted_s=time.time(),
+            fingerprint=fingerprint,
+        )
+        return found, origin, is_length_right and duration_s - fingerprint.sound_s < PADDING_S
+
+    def _intervals(self, reading: Reading, origin: Origin, is_whole: bool) -> Iterator[Interval]:
+        recording = reading.recording
+        name = reading.file.name
+        origin = replace(origin, identity=recording.key, start_s=recording.start_s)
+        if recording.is_start_assumed:
+            origin = replace(origin, start_s=None, assumed_start_s=recording.start_s)
+        with AudioFile(Path(name), self._channels) as file:
+            blocks = file.blocks() if is_whole else file.decoded()
+            yield from after(cut(blocks, origin, self._window_plan), name, reading.bookmark.done_s)
+
+    def _queue_intervals(self, reading: Reading, origin: Origin, is_whole: bool) -> None:
+        """While a file may still grow, the intervals that would change with it wait."""
+        takes_all = is_whole and reading.is_fullest
+        for interval in self._intervals(reading, origin, takes_all):
+            if self.stopping.is_set() or reading.file.has_changed():
+                return
+            if not (takes_all or reading.is_settled(interval)):
+                return
+            begin_s = reading.recording.start_s + interval.offset_s
+            reading.queued_s = interval.offset_s + interval.duration_s
+            self._put(TimedInterval(interval, begin_s, reading))
+
+    def _tell_of(self, due: DueFile, error: Exception, *, is_news: bool = True) -> None:
+        if is_news and isinstance(error, SongpostError):
             log.error("%s", error, extra={"source": self.name})
-            self._set_state("listening", "a file could not be read; see the log")
-        bookmark = replace(bookmark, finished=True)
-        self._put(None, bookmark)
-        return bookmark
+        elif is_news:
+            log.error("cannot read %s: %r", printable(due.name), error, extra={"source": self.name})
+        self._set_state("listening", "a file could not be read; see the log")
 
-    def _observe(self, file: str, status: os.stat_result, now_s: float) -> _Observation:
-        size_and_mtime = (status.st_size, status.st_mtime_ns)
-        earlier = self._observations.get(file)
-        if earlier and earlier.size_and_mtime == size_and_mtime:
-            return earlier
-        return _Observation(size_and_mtime, now_s)
+    def _give_up(self, due: DueFile, error: Exception) -> None:
+        """On a file that gives nothing. It is tried again if it changes, and at each start."""
+        if not due.is_final or not Path(due.path).exists():
+            self._scanner.waiting[due.path] = due.stamp
+            return
+        with self._store.transaction() as db:
+            catalogue.set_stamp(db, self.name, due.path, due.stamp, None)
+        self._tell_of(due, error, is_news=(self._unreadable or {}).get(due.path) != due.stamp)
+        self._scanner.done[due.path] = due.stamp
 
-    def _due_files(self, bookmarks: dict[str, Bookmark]) -> list[_DueFile]:
-        """The files that have unread audio, and have stopped changing."""
-        due = []
-        observations = {}
-        now_s = time.monotonic()
-        for name in recordings_in(self._folder):
-            file = printable(name.removeprefix(self._folder).lstrip(os.sep))
-            try:
-                status = Path(name).stat()
-            except OSError:
-                continue
-            old = bookmarks.get(file) or Bookmark(self.name, file, 0)
-            has_new_size = status.st_size != old.size_bytes
-            if old.finished and not has_new_size:
-                continue
-            observations[file] = self._observe(file, status, now_s)
-            unchanged_s = now_s - observations[file].since_s
-            is_final = _is_final(status, unchanged_s)
-            if is_final or (has_new_size and unchanged_s > READ_AFTER_S):
-                is_replaced = status.st_size < old.size_bytes
-                done_s = 0 if is_replaced else old.done_s
-                bookmark = Bookmark(self.name, file, status.st_size, done_s)
-                due.append(_DueFile(name, bookmark, status.st_mtime, is_final))
-        self._observations = observations
-        return due
+    def _read(self, reading: Reading, origin: Origin, looks_whole: bool) -> None:
+        due = reading.file
+        key = reading.recording.key
+        if reading.has_grown:
+            self._growing.add(key)
+        is_whole = due.is_final or (looks_whole and key not in self._growing)
+        is_done = is_whole or reading.bookmark.finished
+        has_broken_off = False  # so it is tried again at the next start
+        try:
+            if not reading.bookmark.finished:
+                self._queue_intervals(reading, origin, is_whole)
+                self._set_state("listening")
+        except Exception as error:  # no file may stop the others from being read
+            has_broken_off = reading.queued_s < reading.fingerprint.duration_s - PADDING_S
+            if is_done and Path(due.path).exists() and not due.has_changed():
+                self._tell_of(due, error)
+        is_interrupted = has_broken_off or self.stopping.is_set() or due.has_changed()
+        reading.is_file_done = is_done and not is_interrupted
+        stamps = self._scanner.done if is_done else self._scanner.waiting
+        stamps[due.path] = due.stamp
+        self._put(reading)
 
-    def _scan(self) -> float:
+    def _take_in(self, due: DueFile) -> None:
+        try:
+            found, origin, looks_whole = self._examine(due)
+        except Exception as error:  # no file may stop the others from being read
+            self._give_up(due, error)
+            return
+        if due.has_changed():
+            return
+        if not (due.is_final or found.fingerprint.first_audio):  # it cannot be told from others yet
+            self._scanner.waiting[due.path] = due.stamp
+        elif reading := self.readings.begin(due, self._scanner.within(due.name), found):
+            self._read(reading, origin, looks_whole)
+
+    def _recall(self) -> None:
+        """Learn from the store what earlier runs have read."""
+        with self._store.transaction() as db:
+            self._scanner.done = catalogue.stamps(db, self.name, readable=True)
+            by_model = progress.recordings_by_model(db, self.name)
+            self._unreadable = catalogue.stamps(db, self.name, readable=False)
+        model = self.readings.analyser.model_id
+        by_model.pop(model, None)
+        if by_model:
+            log.warning(
+                "%s: the model is now %s, which analyses only new audio, so that no bird is "
+                "counted twice. Recordings that another model analysed: %s. To analyse them "
+                "again, use `songpost replay` or another --data-dir",
+                self.name,
+                model,
+                ", ".join(f"{count} by {other}" for other, count in by_model.items()),
+            )
+
+    def scan(self) -> float:
         """Read what is due. Returns the seconds that it took to look through the folder."""
-        if self._queued is None:
-            with self._store.transaction() as db:
-                self._queued = progress.bookmarks(db, self.name)
-        if not Path(self._folder).is_dir():
+        if self._unreadable is None:
+            self._recall()
+        if not Path(self._scanner.folder).is_dir():
             self._set_state("down", "its folder is gone; check the card or the mount")
             return 0
+        began_s = time.monotonic()
+        due_files = self._scanner.due_files()
+        looked_s = time.monotonic() - began_s
         if self.state != "listening":
             self._set_state("listening")
-        began_s = time.monotonic()
-        due_files = self._due_files(self._queued)
-        looked_s = time.monotonic() - began_s
         for due in due_files:
             if not self.stopping.is_set():
-                self._queued[due.bookmark.file] = self._read(due)
+                self._take_in(due)
         return looked_s
 
     def _work(self) -> None:
-        looked_s = 0.0
         while not self.stopping.is_set():
             try:
-                looked_s = self._scan()
-            except (StoreUnavailable, OSError):
-                self._set_state("down", "its folder or the store cannot be read")
-            self.stopping.wait(max(SCAN_S, looked_s / SCAN_SHARE))
+                wait_s = max(SCAN_S, self.scan() / SCAN_SHARE)
+            except StoreUnavailable:
+                self._set_state("down", "the store cannot be written, so its recordings wait")
+                wait_s = RETRY_S
+            except OSError as error:
+                self._set_state("down", f"its folder cannot be read: {error.strerror}")
+                wait_s = RETRY_S
+            self.stopping.wait(wait_s)
 
     def take(self) -> TimedInterval | None:
         with suppress(Empty):
             while not self.stopping.is_set():
-                interval, bookmark = self._queue.get_nowait()
-                self._taken[bookmark.file] = bookmark
-                if interval:
-                    return interval
+                item = self._queue.get_nowait()
+                if isinstance(item, TimedInterval):
+                    return item
+                self._ended.append(item)
         return None
 
-    def take_bookmarks(self) -> list[Bookmark]:
-        bookmarks = list(self._taken.values())
-        self._taken.clear()
-        return bookmarks
+    def take_ended(self) -> list[Reading]:
+        """The readings whose last interval has been taken since the last call."""
+        ended = self._ended
+        self._ended = []
+        return ended
 
     @property
     def lag_s(self) -> float:

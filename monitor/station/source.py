@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from monitor.audio.decode import Block
 from monitor.common.processes import StreamThread
 from monitor.pipeline.intervals import Interval
-from monitor.store.progress import Bookmark
+from monitor.station.reading import Reading
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,7 @@ State = Literal["starting", "listening", "down", "finished"]
 class TimedInterval(NamedTuple):
     interval: Interval
     begin_s: float  # on the steady clock for a live source, and otherwise Unix time
+    reading: Reading | None = None  # of a folder's file
 
 
 class Source(ABC):
@@ -65,10 +66,6 @@ class Source(ABC):
     def complete_until_s(self) -> float | None:
         """A time before which no more audio will be given, if one is known."""
         return None
-
-    def take_bookmarks(self) -> list[Bookmark]:
-        """How far files have been taken since the last call, to be stored with their reports."""
-        return []
 
     def recent(self, duration_s: float) -> Block | None:
         """The latest audio, for display."""

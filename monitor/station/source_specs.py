@@ -123,11 +123,10 @@ def build_sources(
             _guard_against_twins(feed, source, settings, store)
         if feed:
             built.append(LiveSource(name, feed, window_plan, clock, source.channels))
-        elif source.channels:
-            raise UsageError(f"{name}: `channels` cannot be chosen for a folder; remove it")
         else:
             folder = str(path_of(source))
-            built.append(FolderSource(name, folder, window_plan, settings.stated_zone, store))
+            zone = settings.stated_zone
+            built.append(FolderSource(name, folder, window_plan, zone, store, source.channels))
     return built
 
 

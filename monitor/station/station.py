@@ -1,12 +1,12 @@
 """The station's loop: take what the sources have, analyse it together, store it, account for it."""
 
 import hashlib
+import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 
 from monitor import topics
@@ -20,12 +20,15 @@ from monitor.pipeline.cascade import Scored
 from monitor.station.audit import Audit
 from monitor.station.clips import ClipKeeper
 from monitor.station.clock import Clock
-from monitor.station.effort import EffortLog
+from monitor.station.effort import LiveEffortLog
+from monitor.station.folder import FolderSource
+from monitor.station.folder_effort import FolderEffortLog
 from monitor.station.health import HealthMonitor
-from monitor.station.source import Source
+from monitor.station.reading import Readings
+from monitor.station.source import Source, TimedInterval
 from monitor.station.tracking import TrackedSource
 from monitor.station.watchdog import Watchdog, extended_start_timeout, notify
-from monitor.store import effort, ingest, progress, sites
+from monitor.store import ingest, sites, spans, stations
 from monitor.store.database import Db, Store, StoreUnavailable
 from monitor.store.names import source_names
 from monitor.store.outbox import Outbox
@@ -34,14 +37,14 @@ TURN_S = 0.5  # the longest wait between turns
 INTERVALS_A_TURN = 8  # of one source, so that none starves the others
 # The longest that each step of a shutdown may take.
 DRAIN_S = 3.0
-CLIPS_S = 1.5
+CLIPS_S = 3.0
 PUBLISH_S = 3.0
 
 
 def _client_id(station: str, store: Store) -> str:
     """Differs by machine and folder, so that two unnamed stations do not evict each other."""
     installation = f"{socket.gethostname()}{store.folder.resolve()}"
-    return f"songpost-{station}-{hashlib.sha256(installation.encode()).hexdigest()[:8]}"
+    return f"songpost-{station}-{hashlib.sha256(os.fsencode(installation)).hexdigest()[:8]}"
 
 
 class Station:
@@ -73,6 +76,7 @@ class Station:
         self._on_report = on_report
         self._has_work = threading.Event()
         self._is_stopping = False
+        self._readings = Readings(store, analyser)
         self.tracked = [self._track(source) for source in sources]
         self.health = HealthMonitor(
             analyser,
@@ -92,22 +96,29 @@ class Station:
 
     def _track(self, source: Source) -> TrackedSource:
         source.has_work = self._has_work
-        clock = self.clock if source.is_live else None
-        effort_log = EffortLog(self.settings.station, source.name, clock, self.outbox.add_summary)
-        return TrackedSource(source, effort_log)
+        station = self.settings.station
+        if isinstance(source, FolderSource):
+            source.readings = self._readings
+            return TrackedSource(source, FolderEffortLog(station, source, self.outbox))
+        return TrackedSource(source, LiveEffortLog(station, source, self.clock, self.outbox))
 
     def _store_settings(self, db: Db) -> None:
         ingest.set_zone(db, self.settings.station, self.zone)
+        station = stations.find_or_add(db, self.settings.station)
+        sites.add_sources(db, station, [source.name for source in self.sources])
         if self.settings.place:
             sites.set_place(db, self.settings.station, self.settings.place)
 
     def resume_effort_logs(self) -> None:
-        """Go on from where each source's stored summaries end."""
+        """Send the summaries that a crash left open, and go on from where they end."""
+        unsent = []
+        with suppress(StoreUnavailable), self.outbox.store.transaction() as db:
+            unsent = spans.open_summaries(db)
+        for summary in unsent:
+            self.outbox.add_summary(summary)
         for tracked in self.tracked:
-            last_s = None
             with suppress(StoreUnavailable), self.outbox.store.transaction() as db:
-                last_s = effort.last_accounted_s(db, self.settings.station, tracked.source.name)
-            tracked.effort.resume(last_s)
+                tracked.effort.resume(db)
 
     def start(self) -> None:
         """Do all that is slow the first time, and then start the threads."""
@@ -126,30 +137,29 @@ class Station:
         for source in self.sources:
             source.thread.start()
 
-    def _account(self, tracked: TrackedSource, begin_s: float, item: Scored) -> Report:
+    def _account(self, tracked: TrackedSource, timed: TimedInterval, item: Scored) -> Report:
         """Make an interval's report, and add it to the outbox and to its source's effort."""
         is_doubtful = tracked.source.is_live and self.clock.is_doubtful
         report = self.analyser.report(item, replay=False, time_doubtful=is_doubtful)
-        if report.detections:
+        reading = timed.reading
+        if report.detections or (reading and reading.is_repeat(report)):
             topic = self.settings.mqtt.birdnet_topic
-            copies = birdnet_go.messages(report, topic, self.zone) if topic else []
+            news = reading.news_in(report) if reading else report  # that format has no ids
+            copies = birdnet_go.messages(news, topic, self.zone) if topic else []
             self.outbox.add_report(report, copies)
-        tracked.record(begin_s, item, report)
+        tracked.record(timed, item, report)
         return report
 
-    def _supervise(self, tracked: TrackedSource) -> None:
-        source = tracked.source
-        source.supervise()
-        complete_until_s = source.complete_until_s()
-        if complete_until_s is not None:
-            tracked.effort.lose_until(complete_until_s)
-        for bookmark in source.take_bookmarks():
-            self.outbox.add_write(partial(progress.save, bookmark=bookmark))
+    def _commit(self) -> None:
+        self.outbox.commit()
+        if not self.outbox.write_error:
+            for tracked in self.tracked:
+                tracked.effort.on_stored()
 
-    def _announce(self, report: Report, item: Scored) -> None:
+    def _announce(self, tracked: TrackedSource, report: Report, item: Scored) -> None:
         """What follows once a report is stored."""
         if report.detections:
-            self.clips.offer(report.id, item.interval)
+            self.clips.offer(report.id, item.interval, is_live=tracked.source.is_live)
             if self.settings.mqtt.home_assistant:
                 topic = topics.of_source(report.station, report.source, "last")
                 self.publisher.retain(topic, report.model_dump_json())
@@ -166,14 +176,15 @@ class Station:
         ]
         items = list(self.analyser.scored(timed.interval for _, timed in work))
         reports = [
-            self._account(tracked, timed.begin_s, item)
+            self._account(tracked, timed, item)
             for (tracked, timed), item in zip(work, items, strict=True)
         ]
         for tracked in self.tracked:
-            self._supervise(tracked)
-        self.outbox.commit()
-        for report, item in zip(reports, items, strict=True):
-            self._announce(report, item)
+            tracked.source.supervise()
+            tracked.effort.end_turn()
+        self._commit()
+        for (tracked, _), report, item in zip(work, reports, items, strict=True):
+            self._announce(tracked, report, item)
         self.audit.observe(items)
         self.health.publish_if_due()
         return len(work)
@@ -226,9 +237,10 @@ class Station:
         notify("STOPPING=1")
         for tracked in self.tracked:
             tracked.source.stop()
-            if tracked.source.is_live and tracked.source.state != "finished":
+            if isinstance(tracked.effort, LiveEffortLog) and tracked.source.state != "finished":
                 tracked.effort.lose_until(self.clock.steady_s())
             tracked.effort.flush()
         self.outbox.commit()
         self.clips.close(CLIPS_S)
+        self.health.publish()
         self.publisher.close(PUBLISH_S)

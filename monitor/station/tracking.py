@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from monitor.audio.samples import level_dbfs
 from monitor.messages import Report, SourceHealth
 from monitor.pipeline.cascade import Scored
-from monitor.station.effort import EffortLog, Kind
-from monitor.station.source import Source
+from monitor.station.effort import EffortLog
+from monitor.station.source import Source, TimedInterval
 
 SIGNAL_FAULTS = {
     "silent": "sends only silence, so its microphone may be dead or muted",
@@ -16,12 +16,6 @@ SIGNAL_FAULTS = {
 LEVEL_OVER_S = 0.5
 
 
-def _kind_of(item: Scored) -> Kind:
-    if item.fault:
-        return "dead"
-    return "gated" if item.gated else "analysed"
-
-
 @dataclass
 class TrackedSource:
     source: Source
@@ -29,12 +23,11 @@ class TrackedSource:
     signal: str | None = None  # of the latest interval: `ok`, or one of SIGNAL_FAULTS
     detections: int = 0
 
-    def record(self, begin_s: float, item: Scored, report: Report) -> None:
+    def record(self, timed: TimedInterval, item: Scored, report: Report) -> None:
         """Account for an interval that has been analysed."""
-        species = [detection.scientific_name for detection in report.detections]
-        self.effort.record(begin_s, report.duration_s, _kind_of(item), species)
+        self.effort.record(timed, report)
         self.signal = item.fault or "ok"
-        self.detections += len(species)
+        self.detections += len(report.detections)
 
     def problems(self) -> list[str]:
         source = self.source

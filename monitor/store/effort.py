@@ -7,6 +7,8 @@ from monitor.store.stations import QUARTER_HOUR, StationRow
 
 # The one definition of the time listened, in SQL over a row of `summaries`.
 LISTENED_S = "(analysed_s + gated_s - dead_s)"
+_CONTENT = "duration_s, analysed_s, gated_s, lost_s, dead_s, time_doubtful"
+_NEW_CONTENT = ", ".join(f":{column}" for column in _CONTENT.split(", "))
 # A station listened for as long in an hour as the best of its sources did.
 _STATION_HOURS = """
     SELECT day, hour, max(listened_s) AS listened_s FROM effort
@@ -24,19 +26,31 @@ def _add_to_totals(
 
 
 def add_summary(db: Db, summary: Summary) -> bool:
-    """False if its id is already stored."""
-    station = stations.find_or_add(db, summary.station)
-    time_s = unix_time(summary.start)
-    added = db.execute(
-        f"""INSERT OR IGNORE INTO summaries VALUES (
-                NULL, :id, :station, :source, :time_s, :duration_s,
-                :analysed_s, :gated_s, :lost_s, :dead_s, :time_doubtful, NULL, NULL
-            ) RETURNING {LISTENED_S}""",
-        dict(summary) | {"station": station.id, "time_s": time_s},
+    """Store it, in place of any earlier version. False if there is nothing new to send."""
+    station = stations.find_or_add(db, summary.station, replay=summary.replay)
+    values = dict(summary) | {"station": station.id, "time_s": unix_time(summary.start)}
+    earlier = db.execute(
+        f"""SELECT seq, station = :station AND source = :source, {LISTENED_S},
+                   ({_CONTENT}) = ({_NEW_CONTENT})
+            FROM summaries WHERE id = :id""",
+        values,
     ).fetchone()
-    if added is None:
-        return False
-    _add_to_totals(db, station, time_s, summary.source, added[0])
+    counted_s = 0.0
+    if earlier:
+        seq, is_own, counted_s, is_same = earlier
+        if not is_own:
+            return False
+        was_open = db.execute("DELETE FROM open_summaries WHERE summary = ?", (seq,)).rowcount
+        if is_same:
+            return bool(was_open)
+    time_s, listened_s = db.execute(
+        f"""INSERT INTO summaries (id, station, source, time_s, {_CONTENT})
+            VALUES (:id, :station, :source, :time_s, {_NEW_CONTENT})
+            ON CONFLICT (id) DO UPDATE SET ({_CONTENT}) = ({_NEW_CONTENT})
+            RETURNING time_s, {LISTENED_S}""",
+        values,
+    ).fetchone()
+    _add_to_totals(db, station, time_s, summary.source, listened_s - counted_s)
     return True
 
 
@@ -52,18 +66,19 @@ def recount(db: Db, station: StationRow) -> None:
         _add_to_totals(db, station, time_s, source, listened_s)
 
 
-def last_accounted_s(db: Db, station: str, source: str) -> float | None:
-    """Where a source's latest summary ends, if its clock was trusted."""
-    row = db.execute(
-        """SELECT time_s + duration_s, time_doubtful FROM summaries
-           WHERE source = ? AND station = (SELECT id FROM stations WHERE name = ? AND NOT replay)
-           ORDER BY seq DESC LIMIT 1""",
-        (source, station),
-    ).fetchone()
-    if row is None:
-        return None
-    end_s, is_doubtful = row
-    return None if is_doubtful else float(end_s)
+def last_accounted_s(db: Db, station: str, source: str) -> tuple[float, float]:
+    """Where a live source's latest summary with a trusted time ends, and its latest of all; or 0."""
+
+    def latest_end_s(condition: str) -> float:
+        row = db.execute(
+            f"""SELECT time_s + duration_s FROM summaries
+                WHERE station = (SELECT id FROM stations WHERE name = ? AND NOT replay)
+                AND source = ? AND recording IS NULL AND {condition} ORDER BY seq DESC LIMIT 1""",
+            (station, source),
+        ).fetchone()
+        return float(row[0]) if row else 0.0
+
+    return latest_end_s("NOT time_doubtful"), latest_end_s("true")
 
 
 def by_elapsed_hour(db: Db, station: StationRow, begin_s: float, end_s: float) -> list[Row]:

@@ -1,5 +1,6 @@
 """Storing what a station reports, each id once, and keeping the running totals true."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -22,28 +23,21 @@ def _novelty(
     return "first_of_year" if is_later_year and not report.time_doubtful else None
 
 
-def add_report(db: Db, report: Report, received_s: float) -> list[Sighting] | None:
-    """The sightings of species that are new with it, or None if its id is already stored."""
-    station = stations.find_or_add(db, report.station, replay=report.replay)
-    time_s = unix_time(report.start) if report.start else received_s
-    added = db.execute(
-        """INSERT INTO reports (id, station, time_s, body) VALUES (?, ?, ?, ?)
-           ON CONFLICT DO NOTHING RETURNING seq""",
-        (report.id, station.id, time_s, report.model_dump_json()),
-    ).fetchone()
-    if added is None:
-        return None
+def _add_detections(
+    db: Db, station: StationRow, report: Report, seq: int, time_s: float, told: Collection[int] = ()
+) -> list[Sighting]:
+    """`told` are the species that an earlier version of the report had."""
     sightings = []
-    for number, detection in enumerate(report.detections):
+    for number, detection in enumerate(report.detections, len(told)):
         species_id = species.find_or_add(db, detection.scientific_name, detection.common_name)
         inserted = db.execute(
             "INSERT OR IGNORE INTO detections VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?4, NULL)",
-            (station.id, time_s, added[0], species_id, report.source, detection.confidence),
+            (station.id, time_s, seq, species_id, report.source, detection.confidence),
         )
         if not inserted.rowcount:  # the report names one species twice, as by an alias
             continue
         novelty = _novelty(db, station, report, time_s, species_id)
-        if novelty and report.start and not report.replay:
+        if novelty and report.start and not report.replay and species_id not in told:
             sighting = Sighting(
                 id=f"{report.id[:180]}-{number}",
                 station=report.station,
@@ -55,6 +49,54 @@ def add_report(db: Db, report: Report, received_s: float) -> list[Sighting] | No
             sightings.append(sighting)
         counts.add(db, station, time_s, species_id, 1)
     return sightings
+
+
+def _is_revision(report: Report, earlier: Report) -> bool:
+    """Whether a watched file has grown, and one of its last intervals has come out otherwise."""
+    if report.file is None or report.replay or report.topic != earlier.topic or earlier.replay:
+        return False
+    if report.duration_s != earlier.duration_s:
+        return report.duration_s > earlier.duration_s
+    return report.detections != earlier.detections
+
+
+def _revise(
+    db: Db, station: StationRow, report: Report, seq: int, time_s: float
+) -> list[Sighting] | None:
+    """Replace a stored report, unless someone has reviewed it."""
+    of_report = "FROM detections WHERE (station, time_s, report) = (?, ?, ?)"
+    key = (station.id, time_s, seq)
+    if db.execute(f"SELECT 1 {of_report} AND verdict NOT NULL", key).fetchone():
+        return None
+    told = [each for (each,) in db.execute(f"DELETE {of_report} RETURNING species", key)]
+    for species_id in told:
+        counts.add(db, station, time_s, species_id, -1)
+    db.execute("UPDATE reports SET body = ? WHERE seq = ?", (report.model_dump_json(), seq))
+    return _add_detections(db, station, report, seq, time_s, told)
+
+
+def add_report(db: Db, report: Report, received_s: float) -> list[Sighting] | None:
+    """The sightings of species that are new with it, or None if it changes nothing.
+
+    One without detections is stored only in place of an earlier version that had some.
+    """
+    stored = db.execute(
+        "SELECT seq, time_s, body FROM reports WHERE id = ?", (report.id,)
+    ).fetchone()
+    if not stored and not report.detections:
+        return None
+    station = stations.find_or_add(db, report.station, replay=report.replay)
+    if stored:
+        seq, time_s, body = stored
+        is_revision = _is_revision(report, Report.model_validate_json(body))
+        return _revise(db, station, report, seq, time_s) if is_revision else None
+    start = report.start or report.assumed_start
+    time_s = unix_time(start) if start else received_s
+    (seq,) = db.execute(
+        "INSERT INTO reports (id, station, time_s, body) VALUES (?, ?, ?, ?) RETURNING seq",
+        (report.id, station.id, time_s, report.model_dump_json()),
+    ).fetchone()
+    return _add_detections(db, station, report, seq, time_s)
 
 
 def add_health(db: Db, health: Health, zone: ZoneInfo) -> None:

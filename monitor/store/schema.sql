@@ -122,13 +122,14 @@ CREATE TABLE files (
     PRIMARY KEY (source, path)
 ) WITHOUT ROWID;
 
--- How far a model's analysis of a recording is settled, and the spans of the minute that is open
--- there, as JSON. What follows `done_s` is analysed again if the recording grows.
+-- How far a model has analysed a recording. `progress.Bookmark` explains the columns.
 CREATE TABLE progress (
     recording INTEGER NOT NULL,
     model TEXT NOT NULL,
+    revision TEXT NOT NULL,
     done_s REAL NOT NULL,
-    open_minute TEXT,
+    accounted_s REAL NOT NULL,
+    counted TEXT NOT NULL,
     finished INTEGER NOT NULL,
     PRIMARY KEY (recording, model)
 ) WITHOUT ROWID;

@@ -54,8 +54,10 @@ CREATE TABLE files (
 CREATE TABLE progress (
     recording INTEGER NOT NULL,
     model TEXT NOT NULL,
+    revision TEXT NOT NULL,
     done_s REAL NOT NULL,
-    open_minute TEXT,
+    accounted_s REAL NOT NULL,
+    counted TEXT NOT NULL,
     finished INTEGER NOT NULL,
     PRIMARY KEY (recording, model)
 ) WITHOUT ROWID;

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.messages import unix_time
-from monitor.station.effort import EffortLog
+from monitor.pipeline.effort import SpanLog, Timeline
 from tests.monitor.station.bench import Bench, SetClock
-from tests.toys import MAY_DAY_S, hum
+from tests.toys import MAY_DAY_S, hum, report
 
 
 def totals(summaries):
@@ -31,10 +31,12 @@ def totals(summaries):
 )
 def test_summaries_tile_the_time(phase_s, intervals):
     summaries, at_s = [], MAY_DAY_S + phase_s
-    effort = EffortLog("garden", "mic", None, summaries.append)
-    effort.begin(at_s)
+    timeline = Timeline(station="garden", source="mic")
+    effort = SpanLog(timeline, lambda minute: summaries.append(minute.summary()))
+    effort.move(at_s)
     for gap_s, duration_s, kind in intervals:
-        effort.record(at_s + gap_s, duration_s, kind, ["bird"])
+        heard = report(0, duration_s=duration_s, gated=kind != "analysed", dead=kind == "dead")
+        effort.add_interval(at_s + gap_s, heard, ["bird"], join_s=0.25)
         at_s += gap_s + duration_s
     effort.flush()
     edges = [*(unix_time(each.start) for each in summaries), at_s]
@@ -89,3 +91,36 @@ def test_a_clock_that_starts_in_1970_and_steps(store, toy):
         for each in (bench.reports[0], bench.reports[5], bench.reports[-1])
     ] == [("1970", True), ("2027", True), ("2027", False)]
     assert len({each.id for each in bench.reports}) == 133
+
+
+def test_a_crash_keeps_the_spans_of_the_reports_that_were_stored(store, toy):
+    clock = SetClock()
+    Bench(store, clock, model=toy).hear(hum(0.05, 0.8, 0.8, 0.8))  # the last is still in the ring
+    with store.transaction() as db:
+        spans = db.execute("SELECT end_s - begin_s, state FROM spans").fetchall()
+    assert spans == [(5, "gated"), (10, "analysed")]
+    clock.now_s += 100
+    summaries = Bench(store, clock, model=toy).finish()
+    assert totals(summaries) == [10, 5, 105]
+    assert summaries[0]["counts"] == {"Turdus merula": 2}
+
+
+@pytest.mark.parametrize("boots_at_s", [60, MAY_DAY_S - 3600, MAY_DAY_S + 40])
+@pytest.mark.parametrize("was_doubtful", [False, True])
+def test_a_reboot_without_a_hardware_clock_counts_the_outage_once_the_clock_is_set(
+    store, toy, boots_at_s, was_doubtful
+):
+    """The machine wakes in 1970, or at the time that it saved an hour or a moment before."""
+    before = Bench(store, SetClock(), model=toy)
+    if was_doubtful:
+        before.clock.not_before_s = MAY_DAY_S + 1000
+    before.hear(hum(0.8, 0.8, 0.8, 0.8))
+    before.finish()
+    bench = Bench(store, SetClock(wall_s=boots_at_s), model=toy)
+    bench.hear(hum(0.8, 0.8))
+    bench.clock.step_s += MAY_DAY_S + 20 + 86_400 - boots_at_s
+    bench.hear(hum(0.8, 0.8))
+    summaries = bench.finish()
+    assert totals(summaries) == [40, 0, 86_400]
+    assert len({each["id"] for each in summaries}) == len(summaries)
+    assert bench.station.tracked[0].effort.totals["lost"] == 0
