@@ -45,10 +45,13 @@ def evaluate(
     ] = 0.25,
 ) -> None:
     """Score the pipeline against annotated recordings."""
+    from monitor.cli.inputs import settings_inputs
     from monitor.evaluation.annotations import audio_folder, read_annotations, read_codes
+    from monitor.evaluation.coverage import check_coverage
     from monitor.evaluation.evaluation import Evaluation
     from monitor.evaluation.external_results import read_results
     from monitor.evaluation.wording import as_text
+    from monitor.formats.outputs import check_files
     from monitor.models.labels import write_thresholds
     from monitor.pipeline.analyser import Analyser
 
@@ -59,6 +62,12 @@ def evaluate(
     birdnet_results = None
     if birdnet:
         birdnet_results = read_results(birdnet, audio_folder(annotations, audio), annotated)
+    report = report or (None if as_json else DEFAULT_REPORT)
+    inputs = [*annotated.tables, *annotated.recordings, *settings_inputs(context, settings)]
+    inputs += birdnet_results.tables if birdnet_results else []
+    inputs += [codes] if codes else []
+    check_files({"--report": report, "--thresholds-out": thresholds_out}, inputs)
+    check_coverage(annotated)
 
     evaluation = Evaluation(Analyser(settings), annotated, names_by_code, precision)
     if birdnet_results:
@@ -69,10 +78,9 @@ def evaluate(
     if thresholds_out:
         thresholds = {row["scientific_name"]: row["threshold"] for row in result["species"]}
         write_thresholds(thresholds_out, thresholds)
-    if report or not as_json:
+    if report:
         from monitor.evaluation.report import write_report
 
-        path = report or DEFAULT_REPORT
-        write_report(path, result, evaluation.metrics, evaluation.birdnet_metrics)
-        log.info("wrote %s", path)
+        write_report(report, result, evaluation.metrics, evaluation.birdnet_metrics)
+        log.info("wrote %s", report)
     sys.exit(1 if result["failed"] else 0)

@@ -1,154 +1,121 @@
 """What people marked in recordings: the events in each, read from tables of labels."""
 
+import logging
 import os
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from monitor.common.errors import UsageError
-from monitor.common.text import Row, read_table, tidy
+from monitor.common.tables import Row, read_table
+from monitor.common.text import tidy
 from monitor.evaluation.audio_index import AudioIndex, folded
+from monitor.evaluation.events import Event, Events
+from monitor.evaluation.label_rows import RowReader
 from monitor.evaluation.label_tables import (
     ANY_LABEL,
-    END,
     FILE,
-    OTHER_LABEL,
     PRESENCE,
     SPECIES,
-    START,
-    has_column,
-    is_timed,
     label_tables,
     read_label_table,
 )
+from monitor.models.labels import COMMON_COLUMNS, NAME_COLUMNS
+from monitor.models.written_names import is_scientific
 
-YES = {"1", "true", "yes", "y"}
-NO = {"0", "false", "no", "n"}
-NO_BIRD = {"nocall", "no call", "noise", "background", "silence"}
-CODE_COLUMNS = ("code", "species_code", "alpha_code", "label")
-NAME_COLUMNS = ("scientific_name", "species", "common_name", "name")
+log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Event:
-    """One bird in a recording."""
-
-    name: str  # as written; empty for a bird that was not named
-    span_s: tuple[float, float] | None = None  # None: somewhere in the recording
-    background: bool = False
-    common_name: str = field(default="", compare=False)
-    confidence: float = 1.0  # of another program's result
+CODE_COLUMNS = ("code", "species_code", "alpha_code", "spec", "label")
 
 
 @dataclass
 class Annotations:
     """The events of some recordings. Either all tables gave times, or none did."""
 
-    recordings: dict[Path, list[Event]] = field(default_factory=dict)  # no events: no birds
+    recordings: dict[Path, Events] = field(default_factory=dict)  # no events: no birds
     timed: bool = False
     labels_are_sounds: bool = False  # `file, label` alone, as in a list of non-bird clips
+    tables: list[Path] = field(default_factory=list)  # those that were read
+    table_of: dict[Path, Path] = field(default_factory=dict)  # the last to mention each recording
 
     @property
     def file_names(self) -> list[str]:
         return [str(path) for path in self.recordings]
 
     @property
-    def events(self) -> list[Event]:
+    def events(self) -> Iterator[Event]:
         """Those of all recordings."""
-        return [event for own in self.recordings.values() for event in own]
+        return (event for own in self.recordings.values() for event in own)
+
+    @property
+    def unmentioned(self) -> list[Path]:
+        """The recordings that have no bird only because no row names them."""
+        return [path for path in self.recordings if path not in self.table_of]
 
 
-def background_species(row: Row) -> tuple[str, ...]:
-    """The other birds that a recordist heard."""
-    parts = re.split(r"[;|,]", row.text("background_species", "secondary_labels"))
-    names = [tidy(part.strip("[]'\" ")) for part in parts]
-    return tuple(name for name in names if name)
+class _Reader:
+    """Gathers the tables of one set of recordings."""
 
+    def __init__(self, audio: AudioIndex, *, results: bool) -> None:
+        self.annotations = Annotations()
+        self._audio = audio
+        self._results = results
+        self._covers_folder = False
 
-def _has_bird(row: Row) -> bool:
-    written = row.text(*PRESENCE)
-    answer = re.sub(r"[.,]0+$", "", written).casefold()  # a spreadsheet may write 1.0
-    if answer not in YES | NO:
-        raise row.error(f"has_bird is {written!r}; write 1 or 0")
-    return answer in YES
+    def _events_of(self, recording: Path, table: Path) -> Events:
+        self.annotations.table_of[recording] = table
+        return self.annotations.recordings.setdefault(recording, Events())
 
-
-def _span_s(row: Row) -> tuple[float, float]:
-    """An event's start and end in its own recording."""
-    start_s = row.number(*START)
-    end_s = row.number(*END)
-    if start_s is None or end_s is None or not 0 <= start_s <= end_s:
-        raise row.error("an event needs a start and an end in seconds, in that order")
-    # In a Raven table of several files, the start and the end run on from file to file.
-    offset_s = row.number("file_offset_s")
-    if offset_s is None:
-        return start_s, end_s
-    return offset_s, offset_s + end_s - start_s
-
-
-def _confidence(row: Row) -> float:
-    """1 unless the row states a number. People also write words there, such as `sure`."""
-    is_number = re.match(r"[\d.,]", row.text("confidence"))
-    confidence = row.number("confidence") if is_number else None
-    return 1.0 if confidence is None else confidence
-
-
-def _row_events(row: Row, *, timed: bool) -> list[Event]:
-    """The row's own bird, if it has one, then its background species."""
-    name = tidy(row.text(*SPECIES, *OTHER_LABEL))
-    if has_column(row.cells, PRESENCE):
-        if not _has_bird(row):
-            return []
-    elif not name and not timed:
-        raise row.error("no species is named; write `nocall` for a recording without birds")
-    if name.casefold() in NO_BIRD:
-        return []
-    event = Event(
-        name,
-        span_s=_span_s(row) if timed else None,
-        common_name=row.text("common_name"),
-        confidence=_confidence(row),
-    )
-    return [event, *(Event(other, background=True) for other in background_species(row))]
-
-
-def _add_table(into: Annotations, path: Path, audio: AudioIndex, *, results: bool) -> None:
-    table = read_label_table(path)
-    columns = table.columns
-    timed = is_timed(columns)
-    if into.recordings and timed != into.timed:
-        raise UsageError(
-            f"{path}: timed events and labels of whole files cannot be scored together"
-        )
-    if table.rows and not has_column(columns, ANY_LABEL):
-        raise UsageError(f"{path} has no column of species; call one `Species` or `Annotation`")
-    into.timed = timed
-    into.labels_are_sounds = not timed and not has_column(columns, (*SPECIES, *PRESENCE))
-
-    is_raven = "selection" in columns
-    found: dict[str, Path] = {}  # recordings, by the name that the table gives them
-    if not has_column(columns, FILE):
+    def _events_named(self, name: str, row: Row) -> Events:
         try:
-            found[""] = audio.beside(path)
+            return self._events_of(self._audio.find(name), row.table.path)
         except LookupError as error:
-            raise UsageError(f"{path}: {error}") from None
-        into.recordings.setdefault(found[""], [])
-    elif timed and not is_raven and not results:
-        # Such a table covers the whole folder: a recording with no row has no bird.
-        for file in audio.files:
-            into.recordings.setdefault(Path(os.path.normpath(file)), [])
+            if self._results:  # another program may have been run on more than was annotated
+                return Events()
+            raise row.error(str(error) if name else "no file is named") from None
 
-    for row in table.rows:
-        name = row.text(*FILE)
-        if name not in found:
+    def _cover_folder(self) -> None:
+        """A plain table of timed events covers its folder: a recording with no row has no bird."""
+        if not self._covers_folder:
+            self._covers_folder = True
+            for file in self._audio.files:
+                self.annotations.recordings.setdefault(Path(os.path.normpath(file)), Events())
+
+    def add_table(self, path: Path) -> None:
+        into = self.annotations
+        table = read_label_table(path)
+        reader = RowReader(table, results=self._results)
+        if into.recordings and reader.timed != into.timed:
+            raise UsageError(
+                f"{path}: timed events and labels of whole files cannot be scored together"
+            )
+        if not table.among(ANY_LABEL) and any(table):
+            raise UsageError(f"{path} has no column of species; call one `Species` or `Annotation`")
+        into.tables.append(path)
+        into.timed = reader.timed
+        into.labels_are_sounds = not reader.timed and not table.among((*SPECIES, *PRESENCE))
+
+        by_name: dict[str, Events] = {}  # by the name that the table gives each recording
+        lists_its_recordings = "selection" in table.columns or reader.is_kaleidoscope
+        if not table.among(FILE):
             try:
-                found[name] = audio.find(name)
+                by_name[""] = self._events_of(self._audio.beside(path), path)
             except LookupError as error:
-                if results:  # another program may have been run on more than was annotated
-                    continue
-                raise row.error(str(error)) from None
-        events = into.recordings.setdefault(found[name], [])
-        events += _row_events(row, timed=timed)
+                raise UsageError(f"{path}: {error}") from None
+        elif reader.timed and not lists_its_recordings and not self._results:
+            self._cover_folder()
+
+        unreviewed = 0
+        for row in table:
+            if reader.is_unreviewed(row):
+                unreviewed += 1
+                continue
+            name = reader.file(row)
+            if name not in by_name:
+                by_name[name] = self._events_named(name, row)
+            reader.add(row, by_name[name])
+        if unreviewed:
+            log.warning("%s: left out %d rows that have no MANUAL ID", path, unreviewed)
 
 
 def audio_folder(annotations: Path, audio: Path | None) -> Path:
@@ -164,26 +131,41 @@ def read_annotations(
     """One table or a folder of them. `results` are another program's, not the ground truth."""
     if audio and not audio.exists():
         raise UsageError(f"--audio {audio} does not exist")
-    index = AudioIndex(audio_folder(path, audio))
-    tables = label_tables(path) if path.is_dir() else [path]
-    annotations = Annotations()
-    for table in tables:
-        _add_table(annotations, table, index, results=results)
-    if not annotations.recordings and not results:
+    reader = _Reader(AudioIndex(audio_folder(path, audio)), results=results)
+    for table in label_tables(path) if path.is_dir() else [path]:
+        reader.add_table(table)
+    if not reader.annotations.recordings and not results:
         raise UsageError(f"{path} annotates no recording")
-    return annotations
+    return reader.annotations
 
 
 def read_codes(path: Path | None) -> dict[str, str]:
-    """A user's table from codes to names, with the codes folded to lower case."""
+    """A table from codes to names, such as eBird's taxonomy. The codes are folded to lower case.
+
+    A common name beside a scientific one serves as a code too.
+    """
     if path is None:
         return {}
     names: dict[str, str] = {}
-    for row in read_table(path, CODE_COLUMNS, NAME_COLUMNS).rows:
+    other_codes: dict[str, str] = {}  # each leads to its row's own code
+    species_of: dict[str, str] = {}  # eBird reports a subspecies as its species
+    for row in read_table(path, CODE_COLUMNS, NAME_COLUMNS):
         written = row.text(*CODE_COLUMNS)
         code = folded(written)
         name = tidy(row.text(*NAME_COLUMNS))
-        if not name or names.get(code, name) != name:
+        if not code:
+            continue
+        if not name or names.setdefault(code, name) != name:
             raise row.error(f"the code {written!r} needs exactly one name")
-        names[code] = name
-    return names
+        species_of[code] = folded(row.text("report_as"))
+        for column in row.table.among((*CODE_COLUMNS, *COMMON_COLUMNS)):
+            other_codes.setdefault(folded(row.text(column)), code)
+    names = {code: names.get(species_of[code], name) for code, name in names.items()}
+    return {other: names[code] for other, code in other_codes.items() if other} | names
+
+
+def spelt_out(name: str, code: str, codes: dict[str, str]) -> str:
+    """What `codes` makes of a name, or else of the code beside a name that may be translated."""
+    if folded(name) in codes:
+        return codes[folded(name)]
+    return name if is_scientific(name) else codes.get(folded(code), name)

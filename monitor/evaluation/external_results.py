@@ -1,69 +1,103 @@
 """Another program's table of results, such as BirdNET's, as predictions on Songpost's intervals."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from monitor.audio.files import printable
+from monitor.audio.samples import Floats
 from monitor.common.errors import UsageError
+from monitor.common.files import real_path
+from monitor.common.text import first_few
 from monitor.evaluation.annotations import Annotations, read_annotations
+from monitor.evaluation.collector import Collector, Outcome
+from monitor.evaluation.coverage import check_times
+from monitor.evaluation.events import Events
 from monitor.evaluation.ground_truth import GroundTruth
 from monitor.evaluation.predictions import IntervalTable, Predictions
+from monitor.evaluation.ranking import Doubles
 from monitor.models.labels import Label, Names, canonical
+from monitor.models.written_names import spelling_key
+
+log = logging.getLogger(__name__)
 
 
 def read_results(path: Path, audio: Path, annotations: Annotations) -> Annotations:
-    """Raises unless the results are timed, and cover some of the annotated recordings."""
+    """The timed results for the annotated recordings, under the annotations' paths for them."""
     results = read_annotations(path, audio, results=True)
-    covered = {file.resolve() for file in results.recordings}
-    annotated = {file.resolve() for file in annotations.recordings}
-    if not results.timed or covered.isdisjoint(annotated):
+    annotated = {real_path(file): file for file in annotations.recordings}
+    own_path = {file: annotated.get(real_path(file)) for file in results.recordings}
+    results = replace(
+        results,
+        recordings={own: results.recordings[file] for file, own in own_path.items() if own},
+        table_of={own: results.table_of[file] for file, own in own_path.items() if own},
+    )
+    if not results.timed or not results.recordings:
         raise UsageError(f"{path} has no timed result for any of the annotated recordings")
+    check_times(results)
+    if missing := [file.name for file in annotations.recordings if file not in results.recordings]:
+        log.warning(
+            "%s does not mention %d of the recordings, so it counts as finding no bird there: %s",
+            path,
+            len(missing),
+            first_few(missing),
+        )
     return results
 
 
+def _scores(events: Events, named: GroundTruth, starts_s: Doubles) -> Iterator[Floats]:
+    """(labels,) for each interval. A detection counts for the one that holds its centre."""
+    rows = np.maximum(np.searchsorted(starts_s, events.spans_s.mean(axis=1), "right") - 1, 0)
+    pairs = [np.zeros((2, 0), np.intp)]  # an event, and the column of a species that it names
+    for bird, places in events.by_bird():
+        for _, column in named.species_of(bird):
+            if column is not None:
+                pairs.append(np.stack([places, np.full_like(places, column)]))
+    places, columns = np.concatenate(pairs, axis=1)
+    order = np.argsort(rows[places])
+    firsts = np.searchsorted(rows[places[order]], np.arange(1, len(starts_s)))
+    for own in np.split(order, firsts):
+        scores = np.zeros(len(named.labels), np.float32)
+        np.maximum.at(scores, columns[own], events.confidences[places[own]])
+        yield scores
+
+
 def as_predictions(
-    results: Annotations, intervals: IntervalTable, ground_truth: GroundTruth, threshold: float
+    results: GroundTruth, intervals: IntervalTable, ground_truth: GroundTruth, threshold: float
 ) -> Predictions:
-    """Each detection counts for the interval that holds its centre."""
-    scores = np.zeros((len(intervals.recording), len(ground_truth.labels)), np.float32)
-    by_file = {path.resolve(): events for path, events in results.recordings.items()}
-    names = {event.name for event in results.events}
-    columns = {name: ground_truth.names.find(name) for name in names}
-    starts_by_file = np.split(intervals.spans_s[:, 0], intervals.first_rows[1:])
-    for file, first_row, starts_s in zip(
-        intervals.files, intervals.first_rows, starts_by_file, strict=True
-    ):
-        for event in by_file.get(Path(file).resolve(), []):
-            column = columns[event.name]
-            if column is None or not event.span_s:
-                continue
-            centre_s = sum(event.span_s) / 2
-            begun = int(np.searchsorted(starts_s, centre_s, "right"))
-            row = first_row + max(0, begun - 1)
-            scores[row, column] = max(scores[row, column], event.confidence)
-    reported = (scores >= np.float32(threshold)) & (scores > 0)
-    return Predictions(intervals, ground_truth, scores, reported)
+    """`results` must be in terms of the same labels as `ground_truth`."""
+    by_file = {printable(str(path)): own for path, own in results.annotations.recordings.items()}
+    collector = Collector(ground_truth)
+    for file, spans_s in intervals.by_file():
+        all_scores = _scores(by_file.get(file, Events()), results, spans_s[:, 0])
+        for (start_s, end_s), scores in zip(spans_s.tolist(), all_scores, strict=True):
+            reported = (scores >= np.float32(threshold)) & (scores > 0)
+            collector.add(Outcome(file, start_s, end_s, scores, reported))
+    return collector.finish(has_gate=False)
 
 
-def _missing_labels(labels: list[Label], species: Iterable[tuple[str, str]]) -> list[Label]:
-    """A label for each (name, common name) that has none. A name may be `Scientific_Common`."""
+def _missing_labels(labels: list[Label], named: GroundTruth) -> list[Label]:
+    """A label for each species that has none. A name may be `Scientific_Common`."""
     known = Names(labels)
-    missing = {}
-    for name, common_name in sorted(species):
-        if not name or known.find(name) is not None:
-            continue
-        scientific, _, common = name.partition("_")
-        label = Label(
-            scientific_name=canonical(scientific), common_name=common_name or common or name
-        )
-        missing[label.scientific_name.casefold()] = label
-    return list(missing.values())
+    missing: dict[str, Label] = {}
+    for bird in {bird: None for own in named.annotations.recordings.values() for bird in own.birds}:
+        for name, column in named.species_of(bird):
+            if column is not None or name in missing or known.column(name) is not None:
+                continue
+            scientific, _, common = name.partition("_")
+            if " " not in scientific:
+                scientific, common = name.replace("_", " "), ""
+            common_name = bird.common_name or common or name
+            missing[name] = Label(scientific_name=canonical(scientific), common_name=common_name)
+    return list({spelling_key(each.scientific_name): each for each in missing.values()}.values())
 
 
-def all_labels(results: Annotations, ground_truth: GroundTruth) -> list[Label]:
+def all_labels(results: GroundTruth, ground_truth: GroundTruth) -> list[Label]:
     """The model's species, then the others in the results, then the others that are annotated."""
     labels = list(ground_truth.labels)
-    labels += _missing_labels(labels, {(each.name, each.common_name) for each in results.events})
-    labels += _missing_labels(labels, {(name, "") for name in ground_truth.full_names.values()})
+    labels += _missing_labels(labels, results)
+    labels += _missing_labels(labels, ground_truth)
     return labels

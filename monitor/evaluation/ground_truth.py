@@ -1,25 +1,45 @@
 """Annotations in terms of a model's labels."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.audio.files import printable
-from monitor.evaluation.annotations import Annotations, Event
-from monitor.evaluation.ranking import Bools
+from monitor.evaluation.annotations import Annotations, spelt_out
+from monitor.evaluation.audio_index import folded
+from monitor.evaluation.events import Bird, Events
+from monitor.evaluation.label_rows import NO_BIRD
+from monitor.evaluation.ranking import Bools, Doubles
 from monitor.models.labels import Label, Names
+from monitor.models.written_names import is_scientific, names_in
 from monitor.pipeline.intervals import Interval
 
 NO_NAME = "(no name)"
 
 
-def _overlaps(event: Event, start_s: float, end_s: float) -> bool:
-    """An untimed event overlaps everything. One of no length counts where it begins."""
-    if event.span_s is None:
-        return True
-    event_start_s, event_end_s = event.span_s
-    return event_start_s < end_s and (event_end_s > start_s or event_start_s >= start_s)
+class Species(NamedTuple):
+    name: str  # with any code spelt out
+    column: int | None  # its place among the labels, if it has one
+
+
+class _Timeline:
+    """When some events sound. An event of no length counts where it begins."""
+
+    def __init__(self, spans_s: Doubles) -> None:
+        starts_s, ends_s = spans_s[np.argsort(spans_s[:, 0])].T
+        self._starts_s = np.ascontiguousarray(starts_s)
+        ends_s = np.maximum(ends_s, np.nextafter(starts_s, np.inf))
+        # The latest end among none of the events, the first, the first two, and so on.
+        self._reach_s = np.maximum.accumulate(np.append(-np.inf, ends_s))
+
+    def overlaps(self, spans_s: Doubles) -> Bools:
+        """(stretches, 2) -> (stretches,)"""
+        begun = np.searchsorted(self._starts_s, spans_s[:, 1])
+        return np.asarray(self._reach_s[begun] > spans_s[:, 0])
 
 
 class GroundTruth:
@@ -31,51 +51,101 @@ class GroundTruth:
         self.annotations = annotations
         self.labels = labels
         self.names = Names(labels)
+        self._codes = codes
+        self.species_of = cache(self._species_of)
+        self._species_timelines = lru_cache(maxsize=1)(self._timelines_by_column)
         self._by_file = {
             printable(str(path)): events for path, events in annotations.recordings.items()
         }
-        events = annotations.events
-        # Each name as it was written -> the same with any code spelt out -> its label's column.
-        self.full_names = {
-            event.name: codes.get(event.name.casefold(), event.name)
-            for event in events
-            if event.name
-        }
-        self._columns = {name: self.names.find(full) for name, full in self.full_names.items()}
+        self.unknown: Counter[str] = Counter()  # the birds that have no label, by name
+        columns = set()
+        for events in self._by_file.values():
+            for bird, places in events.by_bird():
+                if not bird.name and annotations.timed:
+                    self.unknown[NO_NAME] += len(places)
+                for name, column in self.species_of(bird):
+                    if column is None:
+                        self.unknown[name] += len(places)
+                    else:
+                        columns.add(column)
+        self.columns = np.array(sorted(columns), np.intp)  # of the species that are annotated
         # A plain list of `file, label` in which no label is a species is a list of other sounds.
-        names_a_species = any(column is not None for column in self._columns.values())
-        self._has_birds = names_a_species or not annotations.labels_are_sounds
-        self.unknown = self._count_unknown(events)
+        self.other_sounds: list[str] = []
+        names_a_species = columns or any(map(is_scientific, self.unknown))
+        if annotations.labels_are_sounds and not names_a_species:
+            self.other_sounds = sorted(self.unknown)
+            self.unknown.clear()
+            self._by_file = dict.fromkeys(self._by_file, Events())
 
-    def _count_unknown(self, events: list[Event]) -> Counter[str]:
-        """The birds that have no label, by name."""
-        unknown = Counter(NO_NAME for event in events if event.span_s and not event.name)
-        if self._has_birds:
-            for event in events:
-                if event.name and self.column(event) is None:
-                    unknown[self.full_names[event.name]] += 1
-        return unknown
+    def _is_known(self, name: str) -> bool:
+        return folded(name) in self._codes or self.names.column(name) is not None
 
-    def column(self, event: Event) -> int | None:
-        """Its place among the labels, if it has one."""
-        return self._columns.get(event.name)
+    def _identified(self, written: str, code: str) -> Species:
+        own_column = self.names.column(written)
+        name = spelt_out(written, code if own_column is None else "", self._codes)
+        column = self.names.find(name)
+        return Species(name, own_column if column is None else column)
 
-    def events(self, file: str, start_s: float, end_s: float) -> list[Event]:
-        """The birds in a stretch of a recording."""
-        if not self._has_birds:
-            return []
-        return [event for event in self._by_file[file] if _overlaps(event, start_s, end_s)]
+    def _species_of(self, bird: Bird) -> list[Species]:
+        """Each species in the bird's cell."""
+        names = [
+            name for name in names_in(bird.name, self._is_known) if folded(name) not in NO_BIRD
+        ]
+        code = bird.code if len(names) == 1 else ""
+        return [self._identified(name, code) for name in names]
 
-    def present(self, events: Iterable[Event]) -> Bools:
-        """(labels,): the species of these events."""
-        present = np.zeros(len(self.labels), bool)
-        for event in events:
-            column = self.column(event)
-            if column is not None:
-                present[column] = True
+    def _columns_of(self, bird: Bird) -> list[int]:
+        return [column for _, column in self.species_of(bird) if column is not None]
+
+    def _timelines[K](self, file: str, keys: Callable[[Bird], Iterable[K]]) -> dict[K, _Timeline]:
+        """A recording's events, sorted under the keys of their birds."""
+        events = self._by_file[file]
+        places: dict[K, list[NDArray[np.intp]]] = defaultdict(list)
+        for bird, own in events.by_bird():
+            for key in keys(bird):
+                places[key].append(own)
+        return {key: _Timeline(events.spans_s[np.concatenate(own)]) for key, own in places.items()}
+
+    def _timelines_by_column(self, file: str) -> dict[int, _Timeline]:
+        return self._timelines(file, self._columns_of)
+
+    def has_bird(self, file: str, spans_s: Doubles) -> Bools:
+        """(stretches, 2) -> (stretches,), whether or not the model knows the bird."""
+        return _Timeline(self._by_file[file].spans_s).overlaps(spans_s)
+
+    def present(self, file: str, spans_s: Doubles) -> Bools:
+        """(stretches, 2) -> (stretches, annotated species), background species included."""
+        present = np.zeros((len(spans_s), len(self.columns)), bool)
+        for column, timeline in self._species_timelines(file).items():
+            present[:, np.searchsorted(self.columns, column)] = timeline.overlaps(spans_s)
         return present
 
     def present_in(self, interval: Interval) -> Bools:
         """(labels,)"""
-        end_s = interval.offset_s + interval.duration_s
-        return self.present(self.events(interval.origin.file or "", interval.offset_s, end_s))
+        span_s = np.array([[interval.offset_s, interval.offset_s + interval.duration_s]])
+        present = np.zeros(len(self.labels), bool)
+        present[self.columns] = self.present(interval.origin.file or "", span_s)[0]
+        return present
+
+    def in_recording(self, file: str, *, background: bool) -> Bools:
+        """(labels,), with or without the background species."""
+        present = np.zeros(len(self.labels), bool)
+        for bird in self._by_file[file].birds:
+            if background or not bird.background:
+                present[self._columns_of(bird)] = True
+        return present
+
+    def _foreground_names(self, bird: Bird) -> list[str]:
+        names = [
+            name if column is None else self.labels[column].common_name
+            for name, column in self.species_of(bird)
+        ]
+        return [] if bird.background else names or ["a bird"]
+
+    def in_words(self, file: str, spans_s: Doubles) -> list[str]:
+        """The foreground birds of each stretch."""
+        names: list[list[str]] = [[] for _ in spans_s]
+        for name, timeline in self._timelines(file, self._foreground_names).items():
+            for stretch in np.flatnonzero(timeline.overlaps(spans_s)):
+                names[stretch].append(name)
+        return [", ".join(sorted(own)) or "no bird" for own in names]

@@ -1,14 +1,23 @@
-"""The layouts of annotations: Raven tables, Audacity labels and CSV files, read as one table."""
+"""The layouts of annotations: Raven tables, Audacity labels, Kaleidoscope's and other CSV files."""
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from monitor.common.errors import UsageError
-from monitor.common.text import Row, Table, number, parse_table, read_text
+from monitor.common.numbers import UNITS
+from monitor.common.tables import DITTO_MARKS, Record, Table, parse_table, unguarded
+from monitor.common.text import lines_of, read_text
 
 log = logging.getLogger(__name__)
+
+
+def _time_columns(*titles: str) -> dict[str, str]:
+    """Each title with each unit that may follow it, and the unit of that column's numbers."""
+    in_units = {f"{title}_{unit}": unit for unit in UNITS["s"] for title in titles}
+    return in_units | dict.fromkeys(titles, "s")
+
 
 # The names that each column goes by.
 FILE = (
@@ -20,15 +29,19 @@ FILE = (
     "begin_path",
     "begin_file",
     "recording",
+    "in_file",
 )
-START = ("start_s", "begin_time_s", "start_time_s", "start_time", "start", "begin")
-END = ("end_s", "end_time_s", "end_time", "end", "stop")
+START = _time_columns("start_time", "begin_time", "start", "begin", "onset")
+END = _time_columns("end_time", "end", "stop")
+OFFSET = _time_columns("offset")
+DURATION = _time_columns("duration", "delta_time")
+CODE = ("species_code", "species_ebird_code")
 SPECIES = (
+    "manual_id",
     "scientific_name",
     "species",
     "common_name",
-    "species_code",
-    "species_ebird_code",
+    *CODE,
     "annotation",
     "primary_label",
 )
@@ -37,8 +50,9 @@ PRESENCE = ("has_bird", "hasbird")
 ANY_LABEL = (*SPECIES, *OTHER_LABEL, *PRESENCE)
 
 TABLE_SUFFIXES = {".txt", ".csv", ".tsv"}
-AUDACITY_COLUMNS = ("start_s", "end_s", "species")
+AUDACITY_COLUMNS = ("start_s", "end_s", "species", "confidence")
 TWO_NUMBERS = re.compile(r"\s*[\d.,]+\s+[\d.,]+")  # how Audacity's labels begin
+_NUMBER_BEGINS = re.compile(r"[-+\u2212]?[.,]?\d")
 
 
 def has_column(columns: Collection[str], names: Collection[str]) -> bool:
@@ -46,7 +60,11 @@ def has_column(columns: Collection[str], names: Collection[str]) -> bool:
 
 
 def is_timed(columns: Collection[str]) -> bool:
-    return has_column(columns, START) and has_column(columns, END)
+    """A `start_time` beside a duration is more likely that of a whole recording."""
+    if has_column(columns, END):
+        return has_column(columns, START)
+    starts = (START.keys() | OFFSET.keys()) - {"start_time", "begin_time"}
+    return has_column(columns, DURATION) and has_column(columns, starts)
 
 
 def _is_header(columns: Collection[str]) -> bool:
@@ -55,32 +73,36 @@ def _is_header(columns: Collection[str]) -> bool:
 
 
 def _audacity_cells(line: str) -> list[str]:
-    """Split at tabs or semicolons, or else at spaces."""
-    cells = re.split(r"\t|;", line.strip(), maxsplit=3)
-    if len(cells) < 2:
-        return line.split(maxsplit=2)
-    return [cell.strip().strip('"') for cell in cells]
+    """Split at tabs or semicolons, or else at spaces. All that follows the times is the label,
+    except a number at the end, which is a confidence.
+    """
+    line = line.strip()
+    cells = [cell.strip() for cell in re.split(r"\t|;", line)]
+    if len(cells) < 2 or len(cells[0].split()) > 2:
+        cells = line.split(maxsplit=2)
+    cells = [cell if cell in DITTO_MARKS else unguarded(cell.strip('"')) for cell in cells]
+    rest = list(filter(None, cells[2:]))
+    confidence = rest.pop() if rest[1:] and _NUMBER_BEGINS.match(rest[-1]) else ""
+    return [*cells[:2], "; ".join(rest), confidence]
 
 
 def _parse_audacity(path: Path, text: str) -> Table:
-    rows = []
-    for line_number, line in enumerate(text.splitlines(), 1):
-        cells = _audacity_cells(line)
-        # A backslash begins a line that holds a label's frequencies.
-        if not any(cells) or cells[0].startswith(("\\", "#")):
-            continue
-        by_column = dict(zip((*AUDACITY_COLUMNS, "confidence"), cells, strict=False))
-        row = Row(path, line_number, by_column)
-        try:
-            number(cells[0])
-            number(cells[1])
-        except (ValueError, IndexError):
-            raise row.error(
-                "neither Audacity labels (start, end, label) nor a header with `file` and "
-                "`scientific_name` or `has_bird`, or with `Begin Time (s)` and `End Time (s)`"
-            ) from None
-        rows.append(row)
-    return Table(list(AUDACITY_COLUMNS), rows)
+    def records() -> Iterator[Record]:
+        for line_number, line in enumerate(lines_of(text), 1):
+            cells = _audacity_cells(line)
+            # A backslash begins a line that holds a label's frequencies.
+            if not any(cells) or cells[0].startswith(("\\", "#")):
+                continue
+            if not all(_NUMBER_BEGINS.match(cell) for cell in cells[:2]):
+                raise table.error(
+                    line_number,
+                    "neither Audacity labels (start, end, label) nor a header with `file` and "
+                    "`scientific_name` or `has_bird`, or with `Begin Time (s)` and `End Time (s)`",
+                )
+            yield line_number, cells
+
+    table = Table(path, list(AUDACITY_COLUMNS), records)
+    return table
 
 
 def read_label_table(path: Path) -> Table:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.audio.decode import AudioFile, Block
 from monitor.common.errors import SongpostError
 from monitor.evaluation.metrics import Metrics
-from monitor.evaluation.predictions import Predictions
+from monitor.evaluation.predictions import CELL, Cells, Predictions
 
 MOST_MISTAKES = 6  # of each kind
 SHORTEST_S = 0.5  # an interval that is no longer shows nothing
@@ -28,28 +27,19 @@ class Mistake:
     audio: Block
 
 
-def _annotated(predictions: Predictions, row: int) -> str:
-    """The foreground birds of an interval, in words."""
-    ground_truth = predictions.ground_truth
-    names = set()
-    for event in predictions.events[row]:
-        if event.background:
-            continue
-        column = ground_truth.column(event)
-        if column is None:
-            names.add(event.name or "a bird")
-        else:
-            names.add(ground_truth.labels[column].common_name)
-    return ", ".join(sorted(names)) or "no bird"
-
-
 def confusions(predictions: Predictions) -> Counter[tuple[str, str]]:
     """False detections, by what was annotated and what was reported."""
-    labels = predictions.ground_truth.labels
-    return Counter(
-        (_annotated(predictions, row), labels[column].common_name)
-        for row, column in np.argwhere(predictions.false_detections).tolist()
-    )
+    ground_truth = predictions.ground_truth
+    intervals = predictions.intervals
+    cells = predictions.false_detections
+    by_file = np.split(cells, np.searchsorted(cells["row"], intervals.first_rows[1:]))
+    counts: Counter[tuple[str, str]] = Counter()
+    for file, own in zip(intervals.files, by_file, strict=True):
+        if len(own):
+            annotated = ground_truth.in_words(file, intervals.spans_s[own["row"]])
+            reported = [ground_truth.labels[column].common_name for column in own["column"]]
+            counts.update(zip(annotated, reported, strict=True))
+    return counts
 
 
 def _excerpt(path: Path, start_s: float, end_s: float) -> Block | None:
@@ -72,20 +62,21 @@ def _excerpt(path: Path, start_s: float, end_s: float) -> Block | None:
     return Block(np.concatenate([part.samples for part in parts]), parts[0].rate_hz)
 
 
-def _first_mistakes(predictions: Predictions, cells: NDArray[np.intp]) -> list[Mistake]:
-    """The first of `cells` (count, row and column), at most one a recording and species."""
+def _first_mistakes(predictions: Predictions, cells: Cells) -> list[Mistake]:
+    """The first of `cells`, at most one a recording and species."""
     chosen: dict[tuple[str, int], Mistake] = {}
-    for row, column in cells:
+    for row, column, score, _ in cells:
         if len(chosen) == MOST_MISTAKES:
             break
         file, start_s, end_s = predictions.intervals.locate(row)
         if (file, column) in chosen or end_s - start_s <= SHORTEST_S:
             continue
         if audio := _excerpt(Path(file), start_s, end_s):
+            (annotated,) = predictions.ground_truth.in_words(file, np.array([[start_s, end_s]]))
             chosen[file, column] = Mistake(
                 common_name=predictions.ground_truth.labels[column].common_name,
-                confidence=predictions.scores[row, column],
-                annotated=_annotated(predictions, row),
+                confidence=score,
+                annotated=annotated,
                 where=f"{Path(file).name}, {start_s:g} to {end_s:.4g} s",
                 audio=audio,
             )
@@ -94,17 +85,18 @@ def _first_mistakes(predictions: Predictions, cells: NDArray[np.intp]) -> list[M
 
 def worst_false_detections(predictions: Predictions) -> list[Mistake]:
     """The most confident first."""
-    cells = np.argwhere(predictions.false_detections)
-    scores = predictions.scores[predictions.false_detections]
-    return _first_mistakes(predictions, cells[np.argsort(-scores, kind="stable")])
+    cells = predictions.false_detections
+    return _first_mistakes(predictions, cells[np.argsort(-cells["score"], kind="stable")])
 
 
 def worst_misses(metrics: Metrics) -> list[Mistake]:
     """The least confident first. A recording without times is shown by its first interval."""
     predictions = metrics.predictions
-    rows, columns = np.nonzero(metrics.expected & ~metrics.reported)
+    rows, places = np.nonzero(metrics.expected & ~metrics.reported)
     if not metrics.is_timed:
         rows = predictions.intervals.first_rows[rows]
-    cells = np.column_stack([rows, columns])
-    scores = predictions.scores[rows, columns]
-    return _first_mistakes(predictions, cells[np.argsort(scores, kind="stable")])
+    cells = np.zeros(len(rows), CELL)
+    cells["row"] = rows
+    cells["column"] = predictions.ground_truth.columns[places]
+    cells["score"] = predictions.scores[rows, places]
+    return _first_mistakes(predictions, cells[np.argsort(cells["score"], kind="stable")])

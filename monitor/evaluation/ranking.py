@@ -27,23 +27,31 @@ def ranking_precision(scores: Floats, present: Bools) -> float:
 class Curve:
     """One class's precision-recall and ROC curves, from its `scores` and `positive` (rows,).
 
-    Rows are binned once, so that each of a bootstrap's `weights` (rows,) costs only a count.
+    Rows are binned and counted once, so that each of a bootstrap's `weights` costs little. There
+    is a weight for each number in `groups` (rows,), or else for each row.
     Only the scores of positives shape either curve, so those are the thresholds. From the highest
     score down, the bins are: above the first threshold, on it, between it and the next, and so on.
     """
 
-    def __init__(self, scores: Floats, positive: Bools) -> None:
+    def __init__(
+        self, scores: Floats, positive: Bools, groups: NDArray[np.intp] | None = None
+    ) -> None:
         rising = np.unique(scores[positive])
         self.thresholds = rising[::-1]
         thresholds_above = len(rising) - np.searchsorted(rising, scores, "right")
         thresholds_at_or_above = len(rising) - np.searchsorted(rising, scores, "left")
         bins = thresholds_above + thresholds_at_or_above
         self._shape = (2 * len(rising) + 1, 2)  # each bin's negatives and positives
-        self._cells = np.ravel_multi_index((bins, positive.astype(np.intp)), self._shape)
+        cells = np.ravel_multi_index((bins, positive.astype(np.intp)), self._shape)
+        groups = np.arange(len(scores)) if groups is None else groups
+        size = math.prod(self._shape)
+        pairs, rows = np.unique(groups * size + cells, return_counts=True)
+        self._groups, self._cells, self._rows = np.array([*np.divmod(pairs, size), rows], np.int32)
 
     def _counts(self, weights: Doubles | None) -> tuple[Doubles, Doubles]:
         """The positives and the negatives in each bin."""
-        counts = np.bincount(self._cells, weights, minlength=math.prod(self._shape))
+        weighted = self._rows if weights is None else self._rows * weights[self._groups]
+        counts = np.bincount(self._cells, weighted, minlength=math.prod(self._shape))
         table = counts.astype(np.float64).reshape(self._shape)
         return table[:, 1], table[:, 0]
 

@@ -15,7 +15,7 @@ from monitor.common.files import atomic_write
 from monitor.evaluation import wording
 from monitor.evaluation.metrics import Metrics
 from monitor.evaluation.mistakes import confusions, worst_false_detections, worst_misses
-from monitor.evaluation.predictions import Predictions
+from monitor.evaluation.predictions import LEAST_KEPT_SCORE, Predictions
 from monitor.evaluation.ranking import Curve, calibration_bins
 from monitor.evaluation.results import Result
 from monitor.formats.spectrogram import png
@@ -23,7 +23,6 @@ from monitor.formats.spectrogram import png
 TEMPLATE = Path(__file__).parent / "report.html"
 MOST_CONFUSIONS = 15
 MOST_CURVES = 60
-LEAST_PLOTTED_SCORE = 0.1
 INK = "#24584a"
 ACCENT = "#c8622d"
 STYLE: Any = {
@@ -56,23 +55,24 @@ def _polyline(curve: Curve) -> str:
 def _curves(metrics: Metrics, birdnet: Metrics | None) -> list[dict[str, Any]]:
     """Those of the most annotated species."""
     counts = metrics.present.sum(axis=0)
-    columns = sorted(metrics.curves, key=lambda column: -counts[column])
+    places = sorted(metrics.curves, key=lambda at: -counts[at])
+    ground_truth = metrics.predictions.ground_truth
     return [
         {
-            "name": metrics.predictions.ground_truth.labels[column].common_name,
-            "count": counts[column],
-            "area": metrics.curves[column].average_precision(),
-            "ours": _polyline(metrics.curves[column]),
-            "peer": _polyline(birdnet.curves[column]) if birdnet else None,
+            "name": ground_truth.labels[int(ground_truth.columns[at])].common_name,
+            "count": counts[at],
+            "area": metrics.curves[at].average_precision(),
+            "ours": _polyline(metrics.curves[at]),
+            "peer": _polyline(birdnet.curves[at]) if birdnet else None,
         }
-        for column in columns[:MOST_CURVES]
+        for at in places[:MOST_CURVES]
     ]
 
 
 def _calibration_plot(predictions: Predictions) -> str | None:
     """A reliability diagram as a data URL, unless no score is high enough to plot."""
-    shown = predictions.scores >= LEAST_PLOTTED_SCORE
-    bins = calibration_bins(predictions.scores[shown], predictions.present[shown])
+    shown = predictions.high_cells[predictions.high_cells["score"] >= LEAST_KEPT_SCORE]
+    bins = calibration_bins(shown["score"], predictions.are_right(shown))
     if not bins:
         return None
     confidences = [each.mean_confidence for each in bins]

@@ -1,11 +1,14 @@
 """An evaluation's result, as `songpost evaluate --json` prints it."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.evaluation.metrics import Metric, Metrics
+from monitor.evaluation.metrics import Metric, Metrics, mean_reciprocal_rank
+from monitor.evaluation.predictions import Predictions, Ranking
 from monitor.evaluation.ranking import Bools, calibration_error, threshold_for
 
 Result = dict[str, Any]
@@ -22,33 +25,51 @@ def _confidence_intervals(metrics: dict[str, Metric], recordings: int) -> Result
     if recordings < 2:
         return {}
     chances = np.full(recordings, 1 / recordings)
-    resamples = np.random.default_rng(0).multinomial(recordings, chances, RESAMPLES).astype(float)
-    intervals = {}
-    for key, metric in metrics.items():
-        values = [metric(weights) for weights in resamples]
-        edges = np.nanpercentile(values, [2.5, 97.5]).tolist()
-        intervals[key] = [_rounded(edge) for edge in edges]
-    return intervals
-
-
-def _species_row(
-    metrics: Metrics, column: int, target_precision: float, min_confidence: float
-) -> Result:
-    scores = metrics.scores[:, column]
-    reported = metrics.reported[:, column]
-    present = metrics.present[:, column]
-    expected = metrics.expected[:, column]
-    curve = metrics.curves.get(column)
+    random = np.random.default_rng(0)
+    resamples = (random.multinomial(recordings, chances).astype(float) for _ in range(RESAMPLES))
+    values = np.array([[metric(weights) for metric in metrics.values()] for weights in resamples])
     return {
-        **dict(metrics.predictions.ground_truth.labels[column]),
+        key: [_rounded(edge) for edge in np.nanpercentile(own, [2.5, 97.5]).tolist()]
+        for key, own in zip(metrics, values.T, strict=True)
+    }
+
+
+def _annotated_figures(metrics: Metrics, at: int, goal: float, usual: float) -> Result:
+    """Of the species with this place among the annotated ones."""
+    reported = metrics.reported[:, at]
+    present = metrics.present[:, at]
+    expected = metrics.expected[:, at]
+    return {
         "annotated": int(expected.sum()),
         "reported": int(reported.sum()),
         "precision": _rounded(present[reported].mean()) if reported.any() else None,
         "recall": _rounded(reported[expected].mean()) if expected.any() else None,
-        "average_precision": _rounded(curve.average_precision()) if curve else None,
-        "auc": _rounded(curve.area_under_roc()) if curve else None,
-        "threshold": threshold_for(scores, present, target_precision, min_confidence),
+        "average_precision": _rounded(metrics.curves[at].average_precision()),
+        "auc": _rounded(metrics.curves[at].area_under_roc()),
+        "threshold": threshold_for(metrics.scores[:, at], present, goal, usual),
     }
+
+
+def _species_rows(metrics: Metrics, goal: float, usual: float) -> Iterator[Result]:
+    """Each threshold aims at the precision `goal`. `usual` is the threshold in force."""
+    ground_truth = metrics.predictions.ground_truth
+    labels = ground_truth.labels
+    places = {int(ground_truth.columns[at]): at for at in metrics.curves}
+    counts = np.bincount(metrics.detections["column"], minlength=len(labels))
+    highest = np.zeros((len(labels), 1), np.float32)
+    cells = metrics.predictions.high_cells
+    np.maximum.at(highest[:, 0], cells["column"], cells["score"])
+    for column, label in enumerate(labels):
+        if column in places:
+            yield dict(label) | _annotated_figures(metrics, places[column], goal, usual)
+        elif counts[column]:
+            yield dict(label) | {
+                "annotated": 0,
+                "reported": int(counts[column]),
+                "precision": 0.0,
+                **dict.fromkeys(("recall", "average_precision", "auc")),
+                "threshold": threshold_for(highest[column], np.array([False]), goal, usual),
+            }
 
 
 def summarise(metrics: Metrics, target_precision: float, min_confidence: float) -> Result:
@@ -60,41 +81,51 @@ def summarise(metrics: Metrics, target_precision: float, min_confidence: float) 
     by_key = metrics.by_key()
     values = {key: _rounded(metric(metrics.equal_weights)) for key, metric in by_key.items()}
     defined = {key: metric for key, metric in by_key.items() if values[key] is not None}
-    reported = predictions.reported
-    error = calibration_error(predictions.scores[reported], predictions.present[reported])
-    columns = np.flatnonzero((metrics.present | metrics.reported).any(axis=0)).tolist()
+    detections = predictions.detections
+    error = calibration_error(detections["score"], predictions.are_right(detections))
     return {
         "recordings": metrics.recordings,
         "hours": round(float(predictions.intervals.durations_s.sum()) / 3600, 4),
         "unit": "interval" if metrics.is_timed else "recording",
         **values,
-        "detections": int(reported.sum()),
-        "false_detections": int(predictions.false_detections.sum()),
+        "detections": len(detections),
+        "false_detections": len(predictions.false_detections),
         "calibration_error": _rounded(error),
         "confidence_intervals": _confidence_intervals(defined, metrics.recordings),
-        "species": [_species_row(metrics, at, target_precision, min_confidence) for at in columns],
+        "species": list(_species_rows(metrics, target_precision, min_confidence)),
         "unknown_species": dict(predictions.ground_truth.unknown.most_common()),
     }
 
 
-def early_exit_costs(usual: Metrics, exhaustive: Metrics, member_names: list[str]) -> Result:
+def _detection_numbers(predictions: Predictions) -> NDArray[np.int64]:
+    """(detections,): the same number for the same species in the same interval."""
+    cells = predictions.detections
+    labels = len(predictions.ground_truth.labels)
+    return np.asarray(cells["row"].astype(np.int64) * labels + cells["column"])
+
+
+def early_exit_costs(
+    usual: Predictions, exhaustive: Predictions, member_names: list[str]
+) -> Result:
     """What the gate and the early exits cost, against every member on every interval."""
-    reported = usual.predictions.reported
-    reference = exhaustive.predictions.reported
-    members_run = usual.predictions.members_run
+    reference = exhaustive.detections
+    is_in_reference = np.isin(_detection_numbers(usual), _detection_numbers(exhaustive))
+    members_run = usual.members_run
     assert members_run is not None
 
-    def share(detections: Bools) -> float | None:
-        return _rounded(detections.sum() / reference.sum()) if reference.any() else None
+    def share(counted: Bools) -> float | None:
+        return _rounded(counted.sum() / len(reference)) if len(reference) else None
 
-    exhaustive_mrr = exhaustive.mrr()
+    def mrr(predictions: Predictions) -> float:
+        return mean_reciprocal_rank(predictions, Ranking())(np.ones(len(usual.intervals.files)))
+
     return {
-        "exhaustive_detections": int(reference.sum()),
-        "kept": share(reported & reference),
-        "added": share(reported & ~reference),
-        "kept_by_gate": share(reference[members_run > 0]),
-        "exhaustive_mrr": _rounded(exhaustive_mrr),
-        "mrr_lost": _rounded(exhaustive_mrr - usual.mrr()),
+        "exhaustive_detections": len(reference),
+        "kept": share(is_in_reference),
+        "added": share(~is_in_reference),
+        "kept_by_gate": share(members_run[reference["row"]] > 0),
+        "exhaustive_mrr": _rounded(mrr(exhaustive)),
+        "mrr_lost": _rounded(mrr(exhaustive) - mrr(usual)),
         "reaching": {
             name: _rounded(float((members_run > earlier).mean()))
             for earlier, name in enumerate(member_names)

@@ -1,7 +1,9 @@
 """An evaluation's result in words, for the terminal and the report alike."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
+from monitor.common.text import first_few
 from monitor.evaluation.results import Result
 from monitor.formats.cells import aligned, plain
 
@@ -76,6 +78,9 @@ def remarks(result: Result) -> Iterator[str]:
     if unknown := result["unknown_species"]:
         counts = ", ".join(f"{name} ({count})" for name, count in unknown.items())
         yield f"Annotated, but not known to the model: {counts}."
+    if unmentioned := result["unmentioned"]:
+        names = first_few([PurePath(file).name for file in unmentioned])
+        yield f"Counted as having no bird, because no row mentions them: {names}."
     if birdnet := result.get("birdnet_all_species"):
         yield (
             f"Over all annotated species, BirdNET's class-wise mAP is {cell(birdnet['cmap'])} "

@@ -9,18 +9,16 @@ from pathlib import Path
 from monitor.common.config import Config, suggestion
 from monitor.common.errors import UsageError
 from monitor.common.files import atomic_write
-from monitor.common.text import read_text, table_with_any, tidy
+from monitor.common.numbers import number
+from monitor.common.tables import table_with_any
+from monitor.common.text import read_text, tidy
+from monitor.models.written_names import is_scientific, is_slip_of, names_in, spelling_key
 
-NAME_COLUMNS = ("scientific_name", "sci_name", "species", "latin_name", "common_name", "name")
+SCIENTIFIC_COLUMNS = ("scientific_name", "sci_name", "sciname", "latin_name")
+COMMON_COLUMNS = ("common_name", "com_name", "primary_com_name", "commonname", "english_name")
+NAME_COLUMNS = (*SCIENTIFIC_COLUMNS, "species", *COMMON_COLUMNS, "name")
 THRESHOLD_COLUMNS = ("threshold", "min_confidence")
-_THRESHOLD_LINE = re.compile(
-    r"(?P<name>\D+?)[\s,;:=]+(?P<value>\d*[.,]?\d+(?:e-?\d+)?)\s*(?P<percent>%?)", re.IGNORECASE
-)
-CALL_TYPE = re.compile(
-    r"[\s(\[,;:_-]*\b(songs?|singing|calls?|calling|alarm|flight|contact|begging|drumm?(ing)?"
-    r"|display|nocturnal|nfc|duet|male|female|juvenile|juv|adult)\b(?= *(?:$|[^\w ]|song|call))[\s\d.)\]]*",
-    re.IGNORECASE,
-)
+_THRESHOLD_LINE = re.compile(r"(?P<name>\D+?)[\s,;:=]+(?P<value>\d*[.,]?\d.*)")
 
 
 class Label(Config):
@@ -40,48 +38,64 @@ def canonical(name: str) -> str:
     return _aliases().get(name.casefold(), name)
 
 
-def _key(name: str) -> str:
-    """A name without what people type differently: case, hyphens and apostrophes."""
-    return re.sub(r"[\s_-]+", " ", name.casefold().replace("\u2019", "'")).strip()
-
-
 class Names:
     """Finds a label from its scientific name, its common name, or `Scientific_Common`."""
 
     def __init__(self, labels: Sequence[Label]) -> None:
         self._by_spelling = {label.common_name: column for column, label in enumerate(labels)}
         self._by_spelling |= {label.scientific_name: column for column, label in enumerate(labels)}
-        self._by_key = {_key(name): column for name, column in self._by_spelling.items()}
+        self._by_key = {spelling_key(name): column for name, column in self._by_spelling.items()}
 
-    def find(self, name: str) -> int | None:
-        """Its place among the labels."""
-        whole = name.replace("_", " ")
-        first_part = re.split(r"[_,;\t(]", name)[0]
-        for part in (whole, first_part):
-            column = self._by_key.get(_key(canonical(part)))
+    def column(self, name: str) -> int | None:
+        """The place among the labels of one name, which has nothing around it."""
+        scientific, _, second = name.partition("_")
+        spellings = [name.replace("_", " ")]
+        is_second_species = is_scientific(second) and self.column(second) is not None
+        if not is_second_species and not re.search(r"[,;|/+&_\t]| and ", second):
+            spellings.append(scientific)
+        for spelling in map(canonical, spellings):
+            column = self._by_spelling.get(spelling, self._by_key.get(spelling_key(spelling)))
             if column is not None:
                 return column
         return None
+
+    def split(self, text: str) -> list[str]:
+        """Each name in a cell or a line, whether or not it has a label."""
+        return names_in(text, lambda name: self.column(name) is not None)
+
+    def find(self, text: str) -> int | None:
+        """The place among the labels of the species in a cell, unless it names several."""
+        found = {name: self.column(name) for name in self.split(text)}
+        columns = {
+            column for name, column in found.items() if column is not None or is_scientific(name)
+        }
+        return columns.pop() if len(columns) == 1 else None
 
     def hint(self, name: str, likeness: float = 0.84) -> str:
         """A clause that names the label of which this looks like a misspelling, or nothing."""
         return suggestion(tidy(name.partition("_")[0]), self._by_spelling, likeness)
 
+    def meant_by(self, name: str) -> str | None:
+        """The label's name that this one misses by a slip of one letter."""
+        scientific, _, _ = name.partition("_")
+        typed = scientific if " " in scientific else name
+        return next((known for known in self._by_spelling if is_slip_of(typed, known)), None)
+
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Numbered lines, without comments, quotes, or the empty cells that a spreadsheet adds."""
-    for number, line in enumerate(text.splitlines(), 1):
+    for line_number, line in enumerate(text.splitlines(), 1):
         content = line.partition("#")[0].replace('"', "").replace("\t", ";")
         content = tidy(content).strip(",; ")
         if content and not content.startswith("sep="):
-            yield number, content
+            yield line_number, content
 
 
 def read_species_list(path: Path) -> list[str]:
-    """One species a line, or a table with a column of them."""
+    """The lines of a list, or the cells of a table's column. `Names.split` takes each apart."""
     text = read_text(path)
     if table := table_with_any(NAME_COLUMNS, path, text):
-        names = [row.text(*NAME_COLUMNS) for row in table.rows]
+        names = [row.text(*NAME_COLUMNS) for row in table]
     else:
         names = [line for _, line in _lines(text)]
     if not any(names):
@@ -89,35 +103,32 @@ def read_species_list(path: Path) -> list[str]:
     return [name for name in names if name]
 
 
-def _parse_threshold(line: str) -> tuple[str, float] | None:
-    """A name and a threshold from 0 to 1, which may be written as a percentage."""
-    match = _THRESHOLD_LINE.fullmatch(line)
-    if not match:
-        return None
-    value = float(match["value"].replace(",", "."))
-    if match["percent"]:
-        value /= 100
-    return (tidy(match["name"]), value) if value <= 1 else None
+def _threshold_lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, name and threshold, as they are written."""
+    text = read_text(path)
+    if table := table_with_any(THRESHOLD_COLUMNS, path, text):
+        for row in table:
+            yield row.line, row.text(*NAME_COLUMNS), row.text(*THRESHOLD_COLUMNS)
+        return
+    for line_number, line in _lines(text):
+        match = _THRESHOLD_LINE.fullmatch(line)
+        yield (line_number, match["name"], match["value"]) if match else (line_number, "", "")
 
 
 def read_thresholds(path: Path) -> dict[str, float]:
     """Lines of a species and its threshold, with or without a header."""
-    text = read_text(path)
-    if table := table_with_any(THRESHOLD_COLUMNS, path, text):
-        lines = [
-            (row.line, f"{row.text(*NAME_COLUMNS)};{row.text(*THRESHOLD_COLUMNS)}")
-            for row in table.rows
-        ]
-    else:
-        lines = list(_lines(text))
     thresholds: dict[str, float] = {}
-    for number, line in lines:
-        parsed = _parse_threshold(line)
-        if parsed is None:
-            raise UsageError(f"{path}, line {number}: write a species and a threshold from 0 to 1")
-        name, value = parsed
-        if thresholds.setdefault(name, value) != value:
-            raise UsageError(f"{path}, line {number}: {name} already has another threshold")
+    for line_number, name, written in _threshold_lines(path):
+        where = f"{path}, line {line_number}"
+        unclear = UsageError(f"{where}: write a species and a threshold from 0 to 1")
+        try:
+            value = number(written, "share")
+        except ValueError:
+            raise unclear from None
+        if not name or not 0 <= value <= 1:
+            raise unclear
+        if thresholds.setdefault(tidy(name), value) != value:
+            raise UsageError(f"{where}: {tidy(name)} already has another threshold")
     return thresholds
 
 

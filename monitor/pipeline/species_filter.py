@@ -1,8 +1,9 @@
 """Which species may be reported at a place and time, and from what confidence."""
 
 import logging
-from datetime import UTC, datetime
-from functools import lru_cache
+from collections.abc import Iterable
+from datetime import date, datetime, tzinfo
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from monitor.audio.samples import Floats
 from monitor.common.errors import UsageError
 from monitor.common.place import Place, week_of_48
+from monitor.common.text import MOST_NAMED, first_few
 from monitor.models.labels import Names, read_species_list, read_thresholds
 from monitor.models.model import Model
 from monitor.pipeline.intervals import Interval
@@ -19,22 +21,45 @@ from monitor.settings import Settings
 log = logging.getLogger(__name__)
 
 WHOLE_YEAR = -1
-SLIP_LIKENESS = 0.9  # about one letter; Corvus cornix and Corvus corax are 0.88 alike
 MOST_CHECKED = 50  # more unknown names mean a list made for another model
 
 
-def _columns(names: Names, given: list[str], path: Path) -> dict[int, str]:
-    """A misspelling is an error. A species that the model lacks is only named: lists are shared."""
-    found = {name: names.find(name) for name in given}
-    unknown = [name for name, column in found.items() if column is None]
+def _columns(names: Names, lines: Iterable[str], path: Path) -> dict[str, set[int]]:
+    """The species on each line.
+
+    A misspelling is an error. A species that the model lacks is only named: lists are shared.
+    """
+    columns: dict[str, set[int]] = {}
+    unknown = []
+    for line in lines:
+        found = {name: names.column(name) for name in names.split(line)}
+        columns[line] = {column for column in found.values() if column is not None}
+        unknown += [name for name, column in found.items() if column is None]
     for name in unknown if len(unknown) <= MOST_CHECKED else ():
-        if hint := names.hint(name, SLIP_LIKENESS):
-            raise UsageError(f"{path}: the model does not know {name!r}{hint}")
+        if meant := names.meant_by(name):
+            raise UsageError(f"{path}: the model does not know {name!r}; did you mean {meant!r}?")
     if unknown:
-        shown = ", ".join(f"{name!r}{names.hint(name)}" for name in unknown[:8])
-        more = f" and {len(unknown) - 8} more" if unknown[8:] else ""
-        log.warning("%s: the model does not know %s%s", path, shown, more)
-    return {column: name for name, column in found.items() if column is not None}
+        hinted = [f"{name!r}{names.hint(name)}" for name in unknown[:MOST_NAMED]]
+        shown = first_few(hinted + unknown[MOST_NAMED:])
+        log.warning("%s: the model does not know %s", path, shown)
+    return columns
+
+
+def _own_thresholds(names: Names, path: Path) -> dict[int, float]:
+    """By column. A species may be given under two of its names, but not with two thresholds."""
+    given = read_thresholds(path)
+    name_of: dict[int, str] = {}
+    for name, columns in _columns(names, given, path).items():
+        if columns and names.find(name) is None:
+            raise UsageError(f"{path}: {name!r} names several species; give each its own line")
+        for column in columns:
+            earlier = name_of.setdefault(column, name)
+            if given[earlier] != given[name]:
+                raise UsageError(
+                    f"{path}: {earlier!r} and {name!r} are one species, with two thresholds; "
+                    "keep one of them"
+                )
+    return {column: given[name] for column, name in name_of.items()}
 
 
 class SpeciesFilter:
@@ -49,7 +74,8 @@ class SpeciesFilter:
         )
         self._listed = np.full(len(manifest.labels), settings.species_list is None)
         if path := settings.species_list:
-            self._listed[list(_columns(self._names, read_species_list(path), path))] = True
+            for columns in _columns(self._names, read_species_list(path), path).values():
+                self._listed[list(columns)] = True
             if not self._listed.any():
                 raise UsageError(
                     f"{path} names none of the model's species; see `songpost models list`"
@@ -71,9 +97,8 @@ class SpeciesFilter:
         thresholds = np.full(len(self._listed), self.min_confidence, np.float32)
         self._stamp, path = self._file_stamp(), self.path
         if path and (self._stamp or self._needs_file):
-            own = read_thresholds(path)
-            for column, name in _columns(self._names, list(own), path).items():
-                thresholds[column] = own[name]
+            for column, threshold in _own_thresholds(self._names, path).items():
+                thresholds[column] = threshold
         return np.where(self._listed, thresholds, np.float32(np.inf))
 
     def refresh(self) -> None:
@@ -106,14 +131,24 @@ class SpeciesFilter:
         )
         return np.asarray(~(chances[0] < self._settings.min_occurrence))
 
-    def at(self, place: Place | None, time_s: float | None) -> Floats | None:
-        """(labels,) of thresholds, infinite for a species left out. None outside the region."""
+    @cached_property
+    def _station_zone(self) -> tzinfo:
+        return self._settings.station_zone
+
+    def at(
+        self, place: Place | None, time_s: float | None, day: date | None = None
+    ) -> Floats | None:
+        """(labels,) of thresholds, infinite for a species left out. None outside the region.
+
+        The week is that of the local `day`, or else that of `time_s` in the station's zone.
+        """
         place = self._settings.place or place
         if place is None:
             return self.thresholds
-        week = WHOLE_YEAR if time_s is None else week_of_48(datetime.fromtimestamp(time_s, UTC))
-        likely = self._likely(place, week)
+        if day is None and time_s is not None:
+            day = datetime.fromtimestamp(time_s, self._station_zone).date()
+        likely = self._likely(place, WHOLE_YEAR if day is None else week_of_48(day))
         return None if likely is None else np.where(likely, self.thresholds, np.float32(np.inf))
 
     def of(self, interval: Interval) -> Floats | None:
-        return self.at(interval.origin.place, interval.start_s)
+        return self.at(interval.origin.place, interval.start_s, interval.local_day)

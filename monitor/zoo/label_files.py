@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from monitor.common.errors import UsageError
-from monitor.common.text import read_text, table_with_any, tidy
-from monitor.models.labels import CALL_TYPE, Label, canonical
+from monitor.common.tables import table_with_any
+from monitor.common.text import read_text, tidy
+from monitor.models.labels import Label, canonical
+from monitor.models.written_names import bird_genera, without_call_type
 
 log = logging.getLogger(__name__)
 
@@ -17,11 +19,6 @@ PERCH_HEADER = "inat2024_fsd50k"
 SCIENTIFIC = ("sci_name", "scientific_name")
 COMMON = ("com_name", "common_name")
 OTHER_SOUNDS = r"(?i)(dog|engine|environmental|fireworks|gun|human|noise|power tools|siren|speech|background|other|silence|nocall)\b"
-
-
-def _bird_genera() -> set[str]:
-    lines = (Path(__file__).parent / "bird_genera.txt").read_text(encoding="utf-8").splitlines()
-    return {genus for line in lines if not line.startswith("#") for genus in line.split()}
 
 
 class _Line(NamedTuple):
@@ -38,9 +35,7 @@ def _read_lines(path: Path) -> list[_Line]:
     """From a table, or from lines of `Scientific_Common`."""
     text = read_text(path)
     if table := table_with_any(SCIENTIFIC, path, text):
-        return [
-            _Line(row.text(*SCIENTIFIC), row.text(*COMMON), row.text("class")) for row in table.rows
-        ]
+        return [_Line(row.text(*SCIENTIFIC), row.text(*COMMON), row.text("class")) for row in table]
     lines = []
     for line in map(tidy, text.splitlines()):
         if line and line != PERCH_HEADER:
@@ -49,11 +44,11 @@ def _read_lines(path: Path) -> list[_Line]:
     return lines
 
 
-def _is_bird(line: _Line, genera: set[str]) -> bool:
+def _is_bird(line: _Line) -> bool:
     if line.taxon_class:
         return line.taxon_class.casefold() == "aves"
     genus, _, epithet = canonical(line.scientific_name).partition(" ")
-    return bool(epithet) and genus in genera
+    return bool(epithet) and genus in bird_genera()
 
 
 def _may_be_bird(line: _Line) -> bool:
@@ -72,7 +67,7 @@ def _with_one_common_name(lines: list[_Line]) -> list[_Line]:
     shared = {}
     for species, names in written.items():
         if len(names) > 1:
-            proper = {CALL_TYPE.sub("", name) for name in names if not name.islower()} - {""}
+            proper = {without_call_type(name) for name in names if not name.islower()} - {""}
             shared[species] = proper.pop() if len(proper) == 1 else ""
     return [
         line._replace(common_name=shared.get(line.scientific_name, line.common_name))
@@ -83,8 +78,7 @@ def _with_one_common_name(lines: list[_Line]) -> list[_Line]:
 def read_labels(path: Path, keep: Collection[str] = ()) -> list[Label | None]:
     """One for each output, None where it is no bird. `keep` names further labels that are birds."""
     lines = _with_one_common_name(_read_lines(path))
-    genera = _bird_genera()
-    birds = {line for line in lines if line.scientific_name in keep or _is_bird(line, genera)}
+    birds = {line for line in lines if line.scientific_name in keep or _is_bird(line)}
     if not birds:
         birds = set(filter(_may_be_bird, lines))
         log.warning(

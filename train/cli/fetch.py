@@ -49,7 +49,7 @@ def fetch(
 ) -> None:
     """Download training recordings from xeno-canto. Its API key goes in XENO_CANTO_KEY."""
     from monitor.formats.outputs import check_files, check_folder
-    from monitor.models.labels import read_species_list
+    from monitor.models.labels import Names, read_species_list
     from train.data.xeno_canto import KEY_VARIABLE, TABLE, Downloader
 
     if not (country or box or species_list):
@@ -64,8 +64,9 @@ def fetch(
     check_files({"--out": out / TABLE}, [species_list])
     downloader = Downloader(out, key, per_species, no_derivatives, pause_s)
     if species_list:
-        for line in read_species_list(species_list):
-            name = line.partition("_")[0].strip()
+        lines = read_species_list(species_list)
+        for written in (name for line in lines for name in Names(()).split(line)):
+            name = written.partition("_")[0].strip()
             if not downloader.has_enough(name):
                 downloader.gather(f"{_tag('sp', name)} {query}", name)
             if not downloader.species[name]:

@@ -8,11 +8,14 @@ from pathlib import Path
 from monitor.audio.decode import AudioFile
 from monitor.audio.files import find_recordings
 from monitor.common.errors import SongpostError, UsageError
-from monitor.common.text import Row, read_table
+from monitor.common.tables import Row, read_table
 from monitor.evaluation.annotations import read_annotations
-from monitor.evaluation.label_tables import END, FILE, START, label_tables, read_label_table
+from monitor.evaluation.events import Event
+from monitor.evaluation.label_tables import FILE, is_timed, label_tables, read_label_table
+from monitor.models.written_names import is_scientific
 from train.data.recording import Recording, bird_recording, noise_recording
 from train.data.rows import read_row
+from train.data.species import species_in
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +30,28 @@ def _clip_span(start_s: float, end_s: float) -> tuple[float, float]:
     return start_s, max(end_s, start_s + SHORTEST_CLIP_S)
 
 
+def _from_event(file: Path, event: Event, codes: dict[str, str]) -> Iterator[Recording]:
+    """A recording for each species in the event's label, with the other names as its background.
+
+    Beside a scientific name, any other may be the same bird's, so it makes no species of its own.
+    """
+    if not event.name or not event.span_s:
+        return
+    names = species_in(event.name, event.code, codes)
+    for name in list(filter(is_scientific, names)) or names:
+        yield replace(
+            bird_recording(file, name),
+            span_s=_clip_span(*event.span_s),
+            recordist=file.name,
+            background=tuple(other for other in names if other != name),
+        )
+
+
 def _from_soundscapes(path: Path, codes: dict[str, str]) -> Iterator[Recording]:
-    """A recording for each timed event. A file counts as a recordist, so no fold splits it."""
+    """A file counts as a recordist, so that no fold splits it."""
     for file, events in read_annotations(path).recordings.items():
         for event in dict.fromkeys(events):
-            if event.name and event.span_s:
-                recording = bird_recording(file, codes.get(event.name.casefold(), event.name))
-                yield replace(recording, span_s=_clip_span(*event.span_s), recordist=file.name)
+            yield from _from_event(file, event, codes)
 
 
 def _from_folder(folder: Path, birds: bool) -> Iterator[Recording]:
@@ -55,12 +73,11 @@ def _entries(path: Path, birds: bool, codes: dict[str, str]) -> Sequence[Row | R
             return list(_from_soundscapes(path, codes))
         return list(_from_folder(path, birds))
     if not birds:
-        return read_table(path, FILE).rows
+        return list(read_table(path, FILE))
     table = read_label_table(path)
-    columns = set(table.columns)
-    if columns & set(START) and columns & set(END):
+    if is_timed(table.columns):
         return list(_from_soundscapes(path, codes))
-    return table.rows
+    return list(table)
 
 
 def _check(recording: Recording) -> None:
@@ -86,13 +103,14 @@ def read_recordings(
     """Read a set and open each file in it. Every bad row is named before any training."""
     if path.is_dir() and (path / BIRDCLEF_TABLE).exists():
         path /= BIRDCLEF_TABLE
-    entries = _entries(path, birds, codes or {})
+    codes = codes or {}
+    entries = _entries(path, birds, codes)
     if not entries:
         raise SongpostError(f"{path} lists no recordings")
     recordings = []
     for entry in entries:
         try:
-            recording = read_row(entry, birds=birds) if isinstance(entry, Row) else entry
+            recording = read_row(entry, codes, birds=birds) if isinstance(entry, Row) else entry
             _check(recording)
         except SongpostError as error:
             _log_bad_entry(entry, error)

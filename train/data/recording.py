@@ -7,7 +7,7 @@ from typing import Literal
 
 from monitor.common.place import Place
 from monitor.common.text import tidy
-from monitor.evaluation.annotations import NO_BIRD
+from monitor.evaluation.label_rows import NO_BIRD
 from monitor.models.labels import canonical
 
 # site: unlabelled audio of the place where a gate will work.

@@ -4,24 +4,27 @@ import logging
 import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from dateutil import parser
 
 from monitor.common.place import Place
-from monitor.common.text import Row, listed_path, tidy
-from monitor.evaluation.annotations import background_species
-from monitor.evaluation.label_tables import FILE, SPECIES
+from monitor.common.tables import Row, listed_path
+from monitor.common.text import tidy
+from monitor.evaluation.label_rows import background_species
+from monitor.evaluation.label_tables import CODE, FILE, SPECIES
 from train.data.recording import Recording, bird_recording, noise_recording
+from train.data.species import species_in
 
 log = logging.getLogger(__name__)
 
 SPREADSHEET_EPOCH = date(1899, 12, 30)
+FILLINGS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 
 
 def _path(row: Row) -> Path:
-    folder = row.path.parent
+    folder = row.table.path.parent
     name = row.text(*FILE)
     listed = listed_path(row, name, folder)
     if code := row.text("primary_label"):  # BirdCLEF, whose folders differ by year
@@ -32,27 +35,25 @@ def _path(row: Row) -> Path:
 
 
 def _place(row: Row) -> Place | None:
-    latitude = row.number("latitude", "lat")
-    longitude = row.number("longitude", "lon", "lng")
+    latitude = row.number("latitude", "lat", unit="latitude")
+    longitude = row.number("longitude", "lon", "lng", unit="longitude")
     if latitude is None or longitude is None:
         return None
     if abs(latitude) > 90 or abs(longitude) > 180:
         raise row.error(f"{latitude}, {longitude} is no place on Earth")
-    elevation = row.text("elevation_m", "elevation")
-    if re.fullmatch(r"[1-9]\d?[.,]\d{3}", elevation):
-        raise row.error(
-            f"the elevation {elevation!r} is ambiguous; write metres without a thousands mark"
-        )
-    return Place(latitude, longitude, row.number("elevation_m", "elevation"))
+    elevation_m = row.number("elevation_m", "elevation", unit="m")
+    return Place(latitude, longitude, elevation_m)
 
 
 def _possible_dates(text: str) -> set[date]:
-    """What the text means with the month before the day, and with the day before the month."""
-    dates = {parser.parse(text, dayfirst=False).date()}
+    """What the text means with the month or the day first, whatever fills in a missing part."""
     begins_with_year = re.match(r"\d{4}", text)
-    if not begins_with_year:
-        dates.add(parser.parse(text, dayfirst=True).date())
-    return dates
+    orders = [False] if begins_with_year else [False, True]
+    return {
+        parser.parse(text, dayfirst=order, default=filling).date()
+        for order in orders
+        for filling in FILLINGS
+    }
 
 
 def _date(row: Row) -> str:
@@ -81,7 +82,7 @@ def _time(row: Row) -> str:
     return text
 
 
-def read_row(row: Row, *, birds: bool) -> Recording:
+def read_row(row: Row, codes: dict[str, str], *, birds: bool) -> Recording:
     """A row of a table of birds, or of a table of sound without birds."""
     path = _path(row)
     recordist = tidy(row.text("recordist", "author"))
@@ -89,9 +90,15 @@ def read_row(row: Row, *, birds: bool) -> Recording:
     if not birds:
         recording = noise_recording(path, row.text("label"))
         return replace(recording, recordist=recordist, licence=licence)
-    name = row.text(*SPECIES)
-    if not name:
+    written = row.text(*SPECIES)
+    if not written:
         raise row.error("no species is named")
+    name, *others = species_in(written, row.text(*CODE), codes)
+    if others:
+        raise row.error(
+            f"{written!r} holds several names; keep one, "
+            "and put the rest under background_species or common_name"
+        )
     return replace(
         bird_recording(path, name, row.text("common_name")),
         recordist=recordist,

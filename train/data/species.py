@@ -10,10 +10,26 @@ from numpy.typing import NDArray
 
 from monitor.common.config import suggestion
 from monitor.common.errors import UsageError
+from monitor.evaluation.annotations import spelt_out
+from monitor.evaluation.audio_index import folded
 from monitor.models.labels import Label, Names
+from monitor.models.written_names import is_scientific, names_in, without_call_type
 from train.data.recording import Recording
 
 log = logging.getLogger(__name__)
+
+
+def species_in(cell: str, code: str, codes: dict[str, str]) -> list[str]:
+    """Each name in a cell, with any code spelt out.
+
+    There are no labels yet to tell one name from a list, so a list mark always parts them.
+    """
+    names = names_in(cell, lambda name: folded(name) in codes)
+    if len(names) == 1:
+        parts = (without_call_type(part.strip()) for part in re.split(r"[,;|]", names[0]))
+        names = names if folded(names[0]) in codes else list(filter(None, parts)) or names
+    own_code = code if len(names) == 1 else ""
+    return list(dict.fromkeys(spelt_out(name, own_code, codes) for name in names))
 
 
 def _all_labels(birds: Sequence[Recording]) -> list[Label]:
@@ -31,12 +47,17 @@ def _all_labels(birds: Sequence[Recording]) -> list[Label]:
 def _wanted_labels(labels: list[Label], wanted: Sequence[str]) -> list[Label]:
     names = Names(labels)
     columns = set()
-    for name in wanted:
-        column = names.find(name)
-        if column is None:
-            hint = suggestion(name.partition("_")[0], [label.scientific_name for label in labels])
-            raise UsageError(f"the data has no recording of {name!r}{hint}")
-        columns.add(column)
+    for line in wanted:
+        found = {name: names.column(name) for name in names.split(line)}
+        for name, column in found.items():
+            if column is not None:
+                columns.add(column)
+            elif len(found) > 1 and not is_scientific(name):  # perhaps a translation, or a note
+                log.warning("the data has no recording of %r", name)
+            else:
+                known = [label.scientific_name for label in labels]
+                hint = suggestion(name.partition("_")[0], known)
+                raise UsageError(f"the data has no recording of {name!r}{hint}")
     return [labels[column] for column in sorted(columns)]
 
 
@@ -70,9 +91,8 @@ def label_columns(recordings: Sequence[Recording], labels: Sequence[Label]) -> N
 
 
 def _unqualified(name: str) -> str:
-    """An English name without what differs between lists: Common or Eurasian, Grey or Gray."""
-    name = re.sub(r"^(common|eurasian|european|northern) ", "", name.casefold())
-    return name.replace("grey", "gray")
+    """An English name without what differs between lists, such as Common or Eurasian."""
+    return re.sub(r"^(common|eurasian|european|northern) ", "", name.casefold())
 
 
 def background_columns(recordings: Sequence[Recording], labels: Sequence[Label]) -> list[list[int]]:

@@ -14,7 +14,8 @@ from monitor.audio.files import SUFFIXES
 from monitor.common.download import Client, Refused
 from monitor.common.errors import SongpostError, UsageError
 from monitor.common.files import atomic_write
-from monitor.common.text import number, read_table
+from monitor.common.numbers import number
+from monitor.common.tables import read_table
 from monitor.formats.cells import write_csv
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ COLUMNS = (
     "time",
     "background_species",
 )
-PLACE_COLUMNS = ("latitude", "longitude", "elevation_m")  # numbers, which may be negative
+# These are numbers, which may be negative.
+PLACE_UNITS = {"latitude": "latitude", "longitude": "longitude", "elevation_m": "m"}
 
 Entry = dict[str, Any]  # a recording, as the API describes it
 Cells = dict[str, object]  # a row of the table, by column
@@ -54,10 +56,10 @@ def licence_name(address: str) -> str | None:
     return "CC0 1.0" if path == "publicdomain/zero/1.0" else None
 
 
-def _numeric(value: object) -> float | str:
+def _numeric(value: object, unit: str) -> float | str:
     """A number, or an empty cell."""
     try:
-        return number(str(value))
+        return number(str(value), unit)
     except ValueError:
         return ""
 
@@ -90,13 +92,13 @@ def _cells(entry: Entry) -> Cells:
         "file": _file_name(entry),
         "scientific_name": _scientific_name(entry),
         "common_name": entry.get("en") or _scientific_name(entry),
-        "duration_s": _numeric(entry.get("length")),
+        "duration_s": _numeric(entry.get("length"), "s"),
         "xc_id": str(entry["id"]),
         "recordist": entry.get("rec") or "",
         "licence": _licence(entry),
-        "latitude": _numeric(entry.get("lat")),
-        "longitude": _numeric(entry.get("lon")),
-        "elevation_m": _numeric(entry.get("alt")),
+        "latitude": _numeric(entry.get("lat"), "latitude"),
+        "longitude": _numeric(entry.get("lon"), "longitude"),
+        "elevation_m": _numeric(entry.get("alt"), "m"),
         "date": entry.get("date") or "",
         "time": entry.get("time") or "",
         "background_species": ";".join(entry.get("also") or ()),
@@ -113,10 +115,12 @@ def _earlier_rows(table: Path) -> Iterator[Cells]:
             f"{table} has a column {own_columns[0]}, which would be lost; "
             "rename the table, or choose another --out"
         )
-    for row in earlier.rows:
+    for row in earlier:
         if (table.parent / row.text("file")).is_file():
             cells: Cells = {column: row.text(column) for column in COLUMNS}
-            yield cells | {column: _numeric(row.text(column)) for column in PLACE_COLUMNS}
+            yield cells | {
+                column: _numeric(row.text(column), unit) for column, unit in PLACE_UNITS.items()
+            }
 
 
 class Downloader:

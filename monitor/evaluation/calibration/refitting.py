@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,9 @@ from monitor.common.errors import SongpostError
 from monitor.evaluation.annotations import Annotations
 from monitor.evaluation.calibration.calibration_set import CalibrationSet
 from monitor.evaluation.calibration.fitting import fit
+from monitor.evaluation.coverage import check_coverage
 from monitor.evaluation.ground_truth import GroundTruth
+from monitor.evaluation.predicting import is_tail
 from monitor.models.bundle import Bundle, Manifest, find_bundle
 from monitor.models.staging import staged
 from monitor.pipeline.analyser import Analyser
@@ -65,6 +67,8 @@ def refit(
 
     Gives the new manifest, and the files that could not be read.
     """
+    if annotations:
+        check_coverage(annotations)
     bundle = Bundle.load(find_bundle(settings.model))
     manifest = _with_settings(bundle.manifest, settings)
     names = _shuffled_recordings(audio, annotations)
@@ -73,7 +77,8 @@ def refit(
     ground_truth = GroundTruth(annotations, manifest.labels, codes) if annotations else None
 
     most_intervals = MOST_MEMBER_SCORES // (len(manifest.labels) * len(manifest.members))
-    scored = analyser.scored(islice(job.intervals(names), most_intervals), exhaustive=True)
+    intervals = filterfalse(is_tail, job.intervals(names))
+    scored = analyser.scored(islice(intervals, most_intervals), exhaustive=True)
     calibration_set = CalibrationSet.gather(
         (item, ground_truth.present_in(item.interval) if ground_truth else None) for item in scored
     )
@@ -82,4 +87,4 @@ def refit(
 
     if out:
         return _write_copy(bundle.folder, fitted, out), job.failures
-    return Bundle.write(bundle.folder, fitted).manifest, job.failures
+    return Bundle(bundle.folder, fitted).saved().manifest, job.failures

@@ -66,3 +66,35 @@ def test_thresholds_are_reread_and_a_bad_edit_changes_nothing(tmp_path, toy):
             [0.5, 0.25],
             is_bad,
         )
+
+
+def test_a_list_may_hold_several_species_a_line_and_ones_that_the_model_lacks(
+    tmp_path, toy, caplog
+):
+    (tmp_path / "list.txt").write_text("Parus minor, Parus major; Turdus merula\n")
+    analyser = Analyser(Settings(model=toy, species_list=tmp_path / "list.txt"))
+    assert analyser.species_filter.thresholds.tolist() == [0.5, 0.5]
+    assert "does not know 'Parus minor'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Parus major,0.6\nGreat Tit,0.9\n", "'Parus major' and 'Great Tit' are one species"),
+        ("species,threshold\nParus major,0.6\nparus_major,0.9\n", "one species, with two"),
+        ("Parus major,0.6\nParus major,0.9\n", "line 2: Parus major already has another"),
+        ("Parus major,0.6,0.9\n", "line 1: write a species and a threshold"),
+        ("species;threshold\nParus major;-0,5\n", "line 2: write a species and a threshold"),
+        ("Parus major, Turdus merula, 0.6\n", "names several species"),
+    ],
+)
+def test_an_unclear_threshold_is_refused(tmp_path, toy, text, cause):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(UsageError, match=cause):
+        Analyser(Settings(model=toy, thresholds=tmp_path / "t.csv"))
+
+
+def test_a_species_may_have_one_threshold_under_two_names(tmp_path, toy):
+    (tmp_path / "t.csv").write_text("Parus major,Great Tit,0.75\nGreat Tit 75 %\n")
+    species_filter = Analyser(Settings(model=toy, thresholds=tmp_path / "t.csv")).species_filter
+    assert species_filter.thresholds.tolist() == [0.5, 0.75]
