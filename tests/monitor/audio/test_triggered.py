@@ -12,7 +12,7 @@ from monitor.pipeline.features import is_untriggered, signal_fault
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from tests.support import replay, write
-from tests.toys import hum
+from tests.toys import bundle, entry, hum
 
 RATE_HZ = 8192  # 32 blocks a second
 COMMENT = (
@@ -92,3 +92,9 @@ def test_an_absurd_silence_is_refused_by_name(tmp_path):
     path = audiomoth(tmp_path / "a.wav", sound(1), marker(2**32 - 1))
     with pytest.raises(SongpostError, match=r"a\.wav.*more silence"):
         read_audio(path)
+
+
+def test_no_network_is_asked_about_a_silence(tmp_path):
+    model = bundle(tmp_path / "gateless", [entry(tmp_path / "gateless", "only", [1, 0])])
+    reports = replay(audiomoth(tmp_path / "a.wav", marker(5 * 32), sound(5)), "--model", model)
+    assert [(report["gated"], report["presence"]) for report in reports] == [(True, 0), (False, 1)]
