@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 from monitor.common.config import Config
 from monitor.common.errors import UsageError
 from monitor.common.text import read_text, tidy
-from monitor.settings.values import Number, UserPath
+from monitor.settings.values import UserPath
 
 MQTT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
 
@@ -77,10 +77,10 @@ class MqttSettings(Secrets):
     """Seconds between signs of life on a quiet link. The broker calls the station offline after one
     and a half times this long without one."""
 
-    max_rate_hz: Number = Field(default=500, gt=0)
+    max_rate_hz: float = Field(default=500, gt=0)
     """The most messages to send in a second, when catching up after the broker was out of reach."""
 
-    broker_autosave_s: Number = Field(default=0, ge=0, le=300)
+    broker_autosave_s: float = Field(default=0, ge=0, le=300)
     """The broker's `autosave_interval`. The station keeps each message until the broker has had
     time to save it, and sends it again if the broker crashes sooner."""
 

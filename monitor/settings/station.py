@@ -12,7 +12,7 @@ from monitor.common.place import Place
 from monitor.common.zones import find_zone
 from monitor.settings.network import DashboardSettings, MqttSettings
 from monitor.settings.sources import SourceSettings
-from monitor.settings.values import Channels, Number, Slug, UserPath, ZoneName
+from monitor.settings.values import Channels, Slug, UserPath, ZoneName
 
 MAX_SOURCES = 256
 
@@ -21,15 +21,15 @@ class ClipSettings(Config):
     enabled: bool = True
     """Save a short recording with each report, so that you can listen to it and review it."""
 
-    lead_in_s: Number = Field(default=2.0, ge=0, le=10)
+    lead_in_s: float = Field(default=2.0, ge=0, le=10)
     """Seconds of audio to keep from before the interval, so that a song's beginning is not cut
     off."""
 
-    quota_mb: Number = Field(default=2000, gt=0)
+    quota_mb: float = Field(default=2000, gt=0)
     """The most megabytes that clips may take. Beyond that the oldest are deleted; reviewed clips
     and each species' best go last."""
 
-    keep_free_mb: Number = Field(default=100, ge=0)
+    keep_free_mb: float = Field(default=100, ge=0)
     """Clips are deleted to keep this many megabytes of the disk free, or a tenth of the disk if
     that is less."""
 
@@ -50,14 +50,14 @@ class Settings(Config):
     punctuation. If you give none, a new station adds a few random characters, as in
     `songpost-3fa9c1`, and its data folder keeps that name."""
 
-    latitude: Number | None = Field(default=None, ge=-90, le=90)
+    latitude: float | None = Field(default=None, ge=-90, le=90)
     """Degrees north, or negative for south. The place leaves out unlikely species and gives sunrise
     and sunset; it is never published."""
 
-    longitude: Number | None = Field(default=None, ge=-180, le=180)
+    longitude: float | None = Field(default=None, ge=-180, le=180)
     """Degrees east, or negative for west. Give it together with `latitude`."""
 
-    elevation_m: Number | None = Field(default=None, ge=-500, le=9000)
+    elevation_m: float | None = Field(default=None, ge=-500, le=9000)
     """Metres above sea level. Only a model that was trained with elevation uses it."""
 
     timezone: ZoneName | None = None
@@ -76,11 +76,11 @@ class Settings(Config):
     """The model that names the birds: `starter`, a name from `songpost models list`, or a bundle's
     folder."""
 
-    interval_s: Number | None = Field(default=None, ge=1, le=60)
+    interval_s: float | None = Field(default=None, ge=1, le=60)
     """The seconds of audio that each report covers; by default the model's own, usually 5. A
     calibrated model must be fitted again for another length."""
 
-    min_confidence: Number | None = Field(default=None, ge=0, le=1)
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
     """Report a species from this confidence, between 0 and 1; by default the model's own. A higher
     value gives fewer false detections and misses more birds."""
 
@@ -93,7 +93,7 @@ class Settings(Config):
     """A file of the only species to report, with a scientific or common name on each line.
     BirdNET's species lists work as they are."""
 
-    min_occurrence: Number = Field(default=0.03, ge=0, le=1)
+    min_occurrence: float = Field(default=0.03, ge=0, le=1)
     """Leave out a species that the range model finds less likely than this at the place and week,
     as BirdNET's location filter does. It needs a place, and a model that has a range model."""
 
@@ -108,11 +108,11 @@ class Settings(Config):
     workers: int | None = Field(default=None, ge=1, le=256)
     """How many processor cores to use; by default all."""
 
-    audit_share: Number = Field(default=0.02, ge=0, le=1)
+    audit_share: float = Field(default=0.02, ge=0, le=1)
     """The share of the intervals skipped as having no bird that a station analyses anyway, to
     measure how many birds the skipping misses."""
 
-    miss_budget: Number = Field(default=0.02, gt=0, le=1)
+    miss_budget: float = Field(default=0.02, gt=0, le=1)
     """The share of intervals with birds that may be skipped by mistake. When audits find more, the
     station skips less until its next start."""
 

@@ -19,18 +19,12 @@ def slug(text: str) -> str:
     return name
 
 
-def _decimal(value: object) -> object:
-    """Accept a decimal comma, and a typeset minus sign."""
-    return value.replace(",", ".").replace("\u2212", "-") if isinstance(value, str) else value
-
-
 def _channel_list(given: object) -> object:
     """`2` and `1,3` are short for lists."""
     return re.split(r"[,;\s]+", str(given).strip()) if isinstance(given, str | int) else given
 
 
 Slug = Annotated[str, AfterValidator(slug)]
-Number = Annotated[float, BeforeValidator(_decimal)]
 UserPath = Annotated[Path, AfterValidator(user_path)]
 ZoneName = Annotated[str, AfterValidator(lambda name: find_zone(name).key)]
 Channels = Annotated[tuple[Annotated[int, Field(ge=1, le=64)], ...], BeforeValidator(_channel_list)]
