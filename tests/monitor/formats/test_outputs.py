@@ -8,6 +8,8 @@ from monitor.common.errors import UsageError
 from monitor.formats.destination import check_replay_output
 from monitor.formats.outputs import check_files, check_folder, check_own_folder
 from monitor.store.database import Store
+from tests.support import songpost, write
+from tests.toys import hum
 
 
 @pytest.fixture(autouse=True)
@@ -64,3 +66,16 @@ def test_a_summary_in_a_folder_replaces_only_a_summary():
     Path("card/species.csv").write_text("Parus major\n")
     with pytest.raises(UsageError, match="not a summary"):
         check_replay_output(Path("card"), True, "csv", "species", ["a.wav"], [])
+
+
+def test_replay_spares_its_recording_its_settings_and_a_folder_named_like_its_journal(toy):
+    write(Path("a.wav"), hum(0.8), 8000).rename("camera.bin")
+    Path("own.yaml").write_text("min_confidence: 0.5\n")
+    Path("job.resume").mkdir()
+    Path("job.resume/notes.txt").write_text("mine")
+    spared = [Path(name) for name in ("camera.bin", "own.yaml", "job.resume/notes.txt")]
+    before = [path.read_bytes() for path in spared]
+    arguments = ("replay", "camera.bin", "--model", toy, "--config", "own.yaml", "--output")
+    for output in ("card/../camera.bin", "own.yaml", "job"):
+        assert "choose another" in songpost(*arguments, output, status=2).stderr
+    assert [path.read_bytes() for path in spared] == before

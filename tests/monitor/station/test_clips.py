@@ -1,5 +1,6 @@
 """Clips: the quota, speech, and stops at a bad moment."""
 
+import json
 import threading
 from contextlib import nullcontext
 
@@ -108,3 +109,15 @@ def test_a_clip_that_a_power_cut_left_unfinished_is_cleared_away(store, toy):
     assert list(path.parent.iterdir()) == []
     with store.transaction() as db:
         assert stored_clips.total_bytes(db) == 0
+
+
+def test_the_last_health_counts_the_clips_that_a_stop_gave_up(store, toy, monkeypatch):
+    bench = Bench(store, SetClock(), model=toy, clips={"keep_speech": True})
+    bench.hear(hum(*[0.8] * 5))
+    bench.finish()
+    sent = []
+    monkeypatch.setattr("monitor.station.station.CLIPS_S", 0)
+    monkeypatch.setattr(bench.station.publisher, "retain", lambda _, payload: sent.append(payload))
+    monkeypatch.setattr(bench.station.publisher, "close", lambda _: sent.append("closed"))
+    bench.station.close()
+    assert (json.loads(sent[-2])["clips_dropped"], sent[-1]) == (5, "closed")
