@@ -30,7 +30,7 @@ from monitor.store import stations
 from monitor.store.database import Store, reader
 from monitor.store.outbox import Outbox
 from monitor.store.records import Records
-from tests.support import SONGPOST, Listener, Mosquitto, Process, Pulse, song, until, write
+from tests.support import ROOT, SONGPOST, Listener, Mosquitto, Process, Pulse, song, until, write
 from tests.toys import report
 
 app = typer.Typer()
@@ -148,6 +148,8 @@ def kills(daemon: int = 100, broker: int = 50):
         running = keep(
             station(
                 folder,
+                "--config",
+                ROOT / "deploy/songpost.yaml",
                 "--mqtt",
                 server.login("garden"),
                 "--source",
@@ -171,9 +173,15 @@ def kills(daemon: int = 100, broker: int = 50):
                 time.sleep(random.uniform(0.2, 0.8))
         time.sleep(5)
         running.stop()
-        running.command = [*running.command[: running.command.index("--source") + 1], str(source)]
+        running.command = [
+            *running.command[: running.command.index("--source") + 1],
+            str(folder / "empty"),
+        ]
+        (folder / "empty").mkdir()
+        healths = len(heard.on("/health"))
         running.start()
-        running.process.wait(120)
+        until(lambda: any(not each["backlog"] for each in heard.on("/health")[healths:]), 600)
+        running.stop()
         time.sleep(3)
         db = reader(folder / "data")
         stored = {json.loads(body)["id"]: body for body in Records(db, stations.every(db)).bodies()}
@@ -191,6 +199,10 @@ def kills(daemon: int = 100, broker: int = 50):
         print(
             f"{sum(texts != {stored.get(key)} for key, texts in bodies.items())} ids stand for two reports; {len(places) - len(set(places))} intervals were stored twice"
         )
+        summaries = {each["id"]: each for each in heard.on("/summary")}
+        counted = sum(sum(each["counts"].values()) for each in summaries.values())
+        detections = sum(len(json.loads(body)["detections"]) for body in stored.values())
+        print(f"the summaries that arrived count {counted} of {detections} detections")
 
 
 @app.command()

@@ -20,7 +20,7 @@ class Fingerprint(NamedTuple):
     """As a file grows, `first_audio` stays, and `checksums` only get longer."""
 
     first_audio: str  # a hash of the frames from the first that is not zero; empty if all are
-    checksums: bytes  # one for each whole second within `sound_s`
+    checksums: bytes  # one for each whole second within `sound_s`, up to any gap
     sound_s: float  # only zeros follow, as in a file that is preallocated
     duration_s: float
 
@@ -39,7 +39,7 @@ class Fingerprint(NamedTuple):
 
 
 class Fingerprinter:
-    """Takes a recording block by block. The result does not depend on the blocks' sizes."""
+    """Takes a recording block by block, whatever their sizes."""
 
     def __init__(self) -> None:
         self._first_audio = hashlib.sha256()
@@ -48,6 +48,7 @@ class Fingerprinter:
         self._checksum = 0  # of the second that is under way
         self._frames = 0  # of that second
         self._sound_seconds = 0  # the checksums that lie within the sound
+        self._seconds_before_gap: int | None = None  # later ones are out of step with a whole copy
         self._sound_s = 0.0
         self._duration_s = 0.0
 
@@ -78,6 +79,8 @@ class Fingerprinter:
     def add(self, block: Block) -> None:
         samples = np.ascontiguousarray(block.samples)
         self._duration_s += block.gap_s
+        if block.gap_s and self._seconds_before_gap is None:
+            self._seconds_before_gap = len(self._checksums)
         if self._first_frames < FIRST_FRAMES:
             self._add_first_audio(samples)
         while len(samples):
@@ -86,9 +89,10 @@ class Fingerprinter:
             samples = samples[size:]
 
     def result(self) -> Fingerprint:
+        checksums = self._checksums[: self._sound_seconds][: self._seconds_before_gap]
         return Fingerprint(
             first_audio=self._first_audio.hexdigest()[:32] if self._first_frames else "",
-            checksums=np.array(self._checksums[: self._sound_seconds], CHECKSUM).tobytes(),
+            checksums=np.array(checksums, CHECKSUM).tobytes(),
             sound_s=round(self._sound_s, 6),
             duration_s=round(self._duration_s, 6),
         )

@@ -11,6 +11,7 @@ from monitor.common.errors import SongpostError
 SCHEMA_VERSION = 2
 FILE = "songpost.db"
 LOG_FILE = f"{FILE}-wal"
+CLIP_FILES = f"clips/??/{'[0-9a-f]' * 32}.flac"
 CHECKED_WHOLE_BYTES = 64 << 20  # a larger store would hold up a start; its damage shows in use
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -51,6 +52,14 @@ def reader(folder: Path, *, immutable: bool = False) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, check_same_thread=False)
 
 
+def _has_sound_pages(db: sqlite3.Connection) -> bool:
+    db.text_factory = bytes
+    try:
+        return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == b"ok")
+    except UnicodeDecodeError:  # SQLite's complaint quotes a damaged schema
+        return False
+
+
 def check_version(folder: Path, *, whole: bool = False) -> int:
     """The schema version, 0 if there is no store. One that is damaged or newer is refused.
 
@@ -60,6 +69,8 @@ def check_version(folder: Path, *, whole: bool = False) -> int:
     if not (folder / FILE).exists():
         if has_log and (folder / LOG_FILE).stat().st_size:
             raise StoreDamaged(folder, f"it is gone, and only {LOG_FILE} is left")
+        if any(folder.glob(CLIP_FILES)):
+            raise StoreDamaged(folder, "it is gone, and only its clips are left")
         return 0
     size_bytes = (folder / FILE).stat().st_size
     if not size_bytes:
@@ -74,7 +85,7 @@ def check_version(folder: Path, *, whole: bool = False) -> int:
         if version < 1:
             raise StoreDamaged(folder, "it holds no Songpost records")
         is_checked = whole or size_bytes <= CHECKED_WHOLE_BYTES
-        if is_checked and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        if is_checked and not _has_sound_pages(db):
             raise StoreDamaged(folder, "some of its pages cannot be read")
     return version
 

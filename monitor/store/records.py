@@ -81,7 +81,7 @@ class Records:
             SELECT station, source, min(time_s) AS first_s, max(time_s + duration_s) AS last_s,
                    max(time_doubtful) AS is_doubtful, sum({LISTENED_S}) AS listened_s
             FROM summaries WHERE {self._where} GROUP BY 1, 2"""
-        # A replay has no summaries, and a crash loses the last.
+        # Under schema 1 a replay had no summaries, and a crash lost the last.
         outermost_detections = f"""
             SELECT d.station, source, d.time_s, d.time_s + json_extract(body, '$.duration_s'), 0, 0
             FROM (

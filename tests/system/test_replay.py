@@ -222,7 +222,9 @@ def test_an_interrupted_run_resumes_without_duplicates(tmp_path, toy, running, h
     assert not list(tmp_path.glob("*.resume"))
 
 
-def test_mosquitto_sub_receives_exactly_the_reports_with_detections(tmp_path, toy, broker, running):
+def test_mosquitto_sub_receives_the_reports_with_detections_and_the_effort(
+    tmp_path, toy, broker, running
+):
     path = write(
         tmp_path / "a.wav",
         hum(*[0.8, 0.05, 0.6] * 3),
@@ -253,13 +255,14 @@ def test_mosquitto_sub_receives_exactly_the_reports_with_detections(tmp_path, to
         for report in replay(path, "--model", toy, "--mqtt", broker.url, "--station", "garden")
         if report["detections"]
     ]
-    until(lambda: len(subscriber.output.splitlines()) >= len(printed))
+    until(lambda: len(subscriber.output.splitlines()) > len(printed))
     topics, payloads = zip(
         *(line.split(" ", 1) for line in subscriber.output.splitlines()), strict=True
     )
-    assert set(topics) == {"songpost/garden/replay/detections"}
-    assert len(printed) == 6
-    assert list(map(json.loads, payloads)) == printed
+    assert topics == (*["songpost/garden/replay/detections"] * 6, "songpost/garden/replay/summary")
+    *reports, summary = map(json.loads, payloads)
+    assert reports == printed
+    assert (summary["analysed_s"], summary["gated_s"], summary["replay"]) == (30, 15, True)
 
 
 def test_an_absent_broker_is_an_error_at_once(card, toy):
