@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
 from monitor.audio.stamps import find_day, find_start
-from monitor.common.place import Place
+from monitor.common.place import PLACE_IN_NAME, Place
 
 # The keys of two fields in Wildlife Acoustics' `wamd` chunk.
 WAMD_TIME = 5
@@ -18,11 +18,6 @@ _AUDIOMOTH = re.compile(
 OPENSOUNDSCAPE_MARK = "opso_metadata"  # begins a comment that goes on as JSON
 _OPENSOUNDSCAPE_START = re.compile(r'"recording_start_time":\s*"([^"]*)"')
 _DEGREES = re.compile(r"((?:[-+]|(?<![\w.]))\d{1,3}(?:\.\d+)?)[ ,]*([NSEW]\b)?")
-# Frontier Labs' recorders write `[-27.3866 152.8761]` or `_-27.38660+152.87610`.
-_PLACE_IN_NAME = re.compile(
-    r"(?<=\[)[-+]?\d\d?\.\d{4,}[NS]?[ ,]+[-+]?\d{1,3}\.\d{4,}[EW]?(?=\])"
-    r"|(?<=[_ \[])[-+]\d\d?\.\d{3,}[-+]\d{1,3}\.\d{3,}"
-)
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ def _guano_fields(chunk: bytes) -> Iterator[tuple[str, str]]:
 
 
 def _place_in_name(name: str) -> str:
-    match = _PLACE_IN_NAME.search(name)
+    match = PLACE_IN_NAME.search(name)
     return match[0] if match else ""
 
 

@@ -1,7 +1,14 @@
 """A place on Earth, and the week of the year as range models count it."""
 
+import re
 from datetime import date
 from typing import NamedTuple
+
+# Frontier Labs' recorders write `[-27.3866 152.8761]` or `_-27.38660+152.87610`.
+PLACE_IN_NAME = re.compile(
+    r"(?<=\[)[-+]?\d\d?\.\d{4,}[NS]?[ ,]+[-+]?\d{1,3}\.\d{4,}[EW]?(?=\])"
+    r"|(?<=[_ \[])[-+]\d\d?\.\d{3,}[-+]\d{1,3}\.\d{3,}"
+)
 
 
 class Place(NamedTuple):

@@ -22,6 +22,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from monitor import topics
 from monitor.common.errors import SongpostError
 from monitor.mqtt.broker import Broker
+from monitor.mqtt.privacy import without_places
 
 CONNECT_S = 4.0
 ANSWER_S = 10.0
@@ -202,7 +203,7 @@ class Connection:
             if len(f"{topic}{payload}".encode()) + PACKET_OVERHEAD_BYTES > self._max_packet_bytes:
                 answers[position] = ReasonCode(PacketTypes.DISCONNECT, identifier=TOO_LARGE)
             else:
-                sent = self._client.publish(topic, payload, qos=1, retain=retain)
+                sent = self._client.publish(topic, without_places(payload), qos=1, retain=retain)
                 positions[sent.mid] = position
         try:
             self._until(lambda: positions.keys() <= self._answers.keys(), ANSWER_S)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from paho.mqtt.client import MQTTMessage
 
 from monitor.mqtt.connection import Connection
+from monitor.mqtt.privacy import without_places
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class NamesakeWatch:
 
     def note_sent(self, topic: str, payload: str) -> None:
         if topic == self._topic:
-            self._own.append(payload.encode())
+            self._own.append(without_places(payload).encode())  # as it is echoed
 
     def note_received(self, messages: Iterable[MQTTMessage]) -> None:
         for message in messages:
