@@ -1,8 +1,9 @@
 """The settings of the broker and the dashboard, with their passwords."""
 
 import os
+import re
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
@@ -12,6 +13,12 @@ from monitor.common.text import read_text, tidy
 from monitor.settings.values import UserPath
 
 MQTT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
+LONGEST_TEXT_BYTES = 65_535  # that MQTT can carry
+UNSENDABLE = "it is over 64 kB, or holds bytes that are not text; type it again"
+
+
+def _is_sendable(text: str) -> bool:
+    return not re.search(r"[\x00\ud800-\udfff]", text) and len(text.encode()) <= LONGEST_TEXT_BYTES
 
 
 class Secrets(Config):
@@ -23,6 +30,12 @@ class Secrets(Config):
 
     def secret(self, variable: str) -> str | None:
         """The password from the file, the key or the environment, in that order."""
+        password = self._given_password(variable)
+        if password and not _is_sendable(password):
+            raise UsageError(f"the password (or {variable}) cannot be used: {UNSENDABLE}")
+        return password
+
+    def _given_password(self, variable: str) -> str | None:
         if self.password_file:
             password = read_text(self.password_file).strip("\r\n")
             if not tidy(password):
@@ -91,6 +104,13 @@ class MqttSettings(Secrets):
     """Also publish each detection on this topic in BirdNET-Go's format, for dashboards built for
     that program."""
 
+    @field_validator("username", "birdnet_topic")
+    @classmethod
+    def _check_text(cls, text: str | None) -> str | None:
+        if text and not _is_sendable(text):
+            raise ValueError(UNSENDABLE)
+        return text
+
     @field_validator("url")
     @classmethod
     def _check_url(cls, url: SecretStr | None) -> SecretStr | None:
@@ -99,6 +119,8 @@ class MqttSettings(Secrets):
         text = url.get_secret_value()
         if "://" not in text:
             text = f"mqtt://{text}"
+        if not _is_sendable(unquote(text)):
+            raise ValueError(UNSENDABLE)
         if not _is_broker_url(text):
             raise ValueError(
                 "write it as mqtt://host:1883 or mqtts://host:8883, with any / ? # in a password escaped"

@@ -34,3 +34,13 @@ def test_an_empty_password_file_is_refused(tmp_path, content):
     (tmp_path / "password").write_bytes(content)
     with pytest.raises(UsageError, match="password is empty"):
         MqttSettings(password_file=tmp_path / "password").secret("UNSET")
+
+
+@pytest.mark.parametrize("typed", [r"a\udcff", r"a\0", "a" * 70_000], ids=["bytes", "nul", "long"])
+@pytest.mark.parametrize(
+    "line", ['username: "{}"', 'birdnet_topic: "{}"', 'url: "mqtt://{}@host"', 'password: "{}"']
+)
+def test_text_that_mqtt_cannot_carry_is_refused(tmp_path, line, typed):
+    (tmp_path / "a.yaml").write_text(f"mqtt:\n  {line.format(typed)}")
+    with pytest.raises(UsageError, match=line.partition(":")[0]):
+        load_settings(tmp_path / "a.yaml").mqtt.secret("UNSET")
