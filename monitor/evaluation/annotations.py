@@ -115,7 +115,7 @@ class _Reader:
                 by_name[name] = self._events_named(name, row)
             reader.add(row, by_name[name])
         if unreviewed:
-            log.warning("%s: left out %d rows that have no MANUAL ID", path, unreviewed)
+            log.warning("%s: rows with no MANUAL ID are left out, %d in all", path, unreviewed)
 
 
 def audio_folder(annotations: Path, audio: Path | None) -> Path:

@@ -83,7 +83,8 @@ def _missing_labels(labels: list[Label], named: GroundTruth) -> list[Label]:
     """A label for each species that has none. A name may be `Scientific_Common`."""
     known = Names(labels)
     missing: dict[str, Label] = {}
-    for bird in {bird: None for own in named.annotations.recordings.values() for bird in own.birds}:
+    birds = {bird for events in named.annotations.recordings.values() for bird in events.birds}
+    for bird in sorted(birds):
         for name, column in named.species_of(bird):
             if column is not None or name in missing or known.column(name) is not None:
                 continue

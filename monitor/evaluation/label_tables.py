@@ -52,6 +52,7 @@ ANY_LABEL = (*SPECIES, *OTHER_LABEL, *PRESENCE)
 TABLE_SUFFIXES = {".txt", ".csv", ".tsv"}
 AUDACITY_COLUMNS = ("start_s", "end_s", "species", "confidence")
 TWO_NUMBERS = re.compile(r"\s*[\d.,]+\s+[\d.,]+")  # how Audacity's labels begin
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _NUMBER_BEGINS = re.compile(r"[-+\u2212]?[.,]?\d")
 
 
@@ -91,7 +92,8 @@ def _parse_audacity(path: Path, text: str) -> Table:
         for line_number, line in enumerate(lines_of(text), 1):
             cells = _audacity_cells(line)
             # A backslash begins a line that holds a label's frequencies.
-            if not any(cells) or cells[0].startswith(("\\", "#")):
+            is_comment = cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(cells[0])
+            if not any(cells) or is_comment or cells[0].startswith("\\"):
                 continue
             if not all(_NUMBER_BEGINS.match(cell) for cell in cells[:2]):
                 raise table.error(

@@ -87,6 +87,13 @@ def test_an_audacity_label_is_read_whole(tmp_path):
     assert names == ["Parus major; Pica pica"] * 2
 
 
+def test_a_spreadsheets_error_is_no_comment(tmp_path):
+    write(tmp_path / "a.wav", hum(0.1), 8000)
+    (tmp_path / "a.txt").write_text("#start\tend\n#DIV/0!\t2\tParus major\n")
+    with pytest.raises(UsageError, match="line 2"):
+        read_annotations(tmp_path / "a.txt")
+
+
 def test_kaleidoscope_gives_its_manual_identifications(tmp_path, caplog):
     north, _ = (write(tmp_path / site / "a.wav", hum(0.1), 8000) for site in ("north", "south"))
     (tmp_path / "cluster.csv").write_text(
@@ -98,7 +105,7 @@ def test_kaleidoscope_gives_its_manual_identifications(tmp_path, caplog):
     annotations = read_annotations(tmp_path / "cluster.csv")
     assert list(annotations.recordings) == [north]
     assert list(annotations.events) == [Event("Parus major", (0.5, 2.5))]
-    assert "left out 1 rows that have no MANUAL ID" in caplog.text
+    assert "rows with no MANUAL ID are left out, 1 in all" in caplog.text
 
 
 def test_ebirds_taxonomy_serves_as_codes(tmp_path):
