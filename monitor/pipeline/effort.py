@@ -108,12 +108,27 @@ class SpanLog:
             time_doubtful=self._has_doubt,
         )
 
-    def flush(self) -> None:
-        if minute := self.open_minute:
-            self._emit(minute)
+    def take_open_minute(self) -> Minute | None:
+        """Remove the spans that have not been emitted."""
+        minute = self.open_minute
+        if minute:
             self._spans = []
             self._counts = Counter()
             self._has_doubt = False
+        return minute
+
+    def reopen(self, minute: Minute) -> None:
+        """Go on with a minute that was taken, if it ends at the cursor. Otherwise it is over."""
+        if abs(minute.spans[-1].end_s - self.cursor_s) > PRECISION_S:
+            self._emit(minute)
+            return
+        self._spans = list(minute.spans)
+        self._counts = Counter(minute.counts)
+        self._has_doubt = minute.time_doubtful
+
+    def flush(self) -> None:
+        if minute := self.take_open_minute():
+            self._emit(minute)
 
     def move(self, to_s: float, timeline: Timeline | None = None) -> None:
         """Go on from another time, or on another timeline. Nothing between is accounted for."""

@@ -11,7 +11,7 @@ from monitor.audio.decode import Block
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
 
-FIRST_FRAMES = 256  # few, so that the first write to a file holds them all
+FIRST_FRAMES = 64  # few, so that even the first sector of a file holds them all
 CHECKSUM = np.dtype("<u2")
 DIFFERING_SHARE = 0.1  # of the seconds, at most, differ in a damaged copy
 

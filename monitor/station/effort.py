@@ -34,6 +34,10 @@ class EffortLog(ABC):
     def resume(self, db: Db) -> None:  # noqa: B027 - a folder's recordings each resume themselves
         """Go on from what earlier runs have stored."""
 
+    def adopt(self, minute: Minute) -> bool:
+        """Whether this log goes on with a minute that a crash left open."""
+        return False
+
     @abstractmethod
     def record(self, timed: TimedInterval, report: Report) -> None:
         """Account for an interval that has been analysed."""

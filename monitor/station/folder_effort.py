@@ -1,16 +1,27 @@
 """A folder's effort. It is laid along each recording, so the order of the files cannot matter."""
 
+import time
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from monitor.messages import Report
-from monitor.pipeline.effort import Timeline, species_of
+from monitor.pipeline.effort import Minute, Timeline, species_of
 from monitor.station.effort import EffortLog
 from monitor.station.folder import FolderSource
 from monitor.station.reading import Reading
 from monitor.station.source import TimedInterval
 from monitor.store import catalogue, progress
 from monitor.store.outbox import Outbox
+
+HOLD_S = 60.0  # that an unfinished minute waits for the rest of its recording
+
+
+class _Held(NamedTuple):
+    """A minute that is stored but not sent, so that pauses and crashes do not divide a summary."""
+
+    minute: Minute
+    since_s: float  # on the monotonic clock
 
 
 class FolderEffortLog(EffortLog):
@@ -25,6 +36,7 @@ class FolderEffortLog(EffortLog):
         self._is_in_padding = False
         self._is_unsaved = False
         self._report_ids: list[str] = []  # of the reading, since it was last saved
+        self._held: dict[str, _Held] = {}  # by the recording's key
         self._ended: list[Reading] = []  # and not yet on the disk
 
     def _save(self) -> None:
@@ -42,13 +54,39 @@ class FolderEffortLog(EffortLog):
         self._is_unsaved = False
         self._report_ids = []
 
+    def adopt(self, minute: Minute) -> bool:
+        timeline = minute.timeline
+        own = self._log.timeline
+        is_own = timeline.station == own.station and timeline.source == own.source
+        if not (is_own and timeline.recording) or timeline.recording in self._held:
+            return False
+        self._held[timeline.recording] = _Held(minute, time.monotonic())
+        return True
+
+    def _leave(self) -> None:
+        """End the present reading's part in the log."""
+        if self._reading and self._reading.is_file_done and self._reading.is_fullest:
+            self._log.flush()
+        self._save()
+        if minute := self._log.take_open_minute():
+            self.adopt(minute)
+        self._reading = None
+
+    def _send_held(self, longer_than_s: float) -> None:
+        for key, held in list(self._held.items()):
+            if time.monotonic() - held.since_s >= longer_than_s:
+                self._emit(held.minute)
+                del self._held[key]
+
     def _begin(self, reading: Reading) -> None:
-        self.flush()
+        self._leave()
         recording = reading.recording
         own = {"name": recording.key, "recording": recording.key, "zero_s": recording.start_s}
         timeline = self._log.timeline.model_copy(update=own)
         self._log.move(recording.start_s + reading.bookmark.accounted_s, timeline)
         self._log.is_time_doubtful = recording.is_start_assumed
+        if held := self._held.pop(recording.key, None):
+            self._log.reopen(held.minute)
         self._reading = reading
         self._is_in_padding = False
 
@@ -88,7 +126,7 @@ class FolderEffortLog(EffortLog):
 
     def _end(self, reading: Reading) -> None:
         if reading is self._reading:
-            self.flush()
+            self._leave()
         if reading.is_file_done:
             file = reading.file
             key = reading.recording.key
@@ -99,6 +137,8 @@ class FolderEffortLog(EffortLog):
                 )
             )
             if reading.is_fullest:
+                if held := self._held.pop(key, None):
+                    self._emit(held.minute)
                 finished = replace(reading.bookmark, finished=True)
                 self._outbox.add_write(partial(progress.save, bookmark=finished))
         self._ended.append(reading)
@@ -107,6 +147,7 @@ class FolderEffortLog(EffortLog):
         for reading in self._source.take_ended():
             self._end(reading)
         self._save()
+        self._send_held(HOLD_S)
 
     def on_stored(self) -> None:
         while self._ended:
@@ -115,3 +156,4 @@ class FolderEffortLog(EffortLog):
     def flush(self) -> None:
         self._log.flush()
         self._save()
+        self._send_held(0)

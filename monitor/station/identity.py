@@ -29,12 +29,19 @@ def _is_twin(known: Recording, found: Recording) -> bool:
     return is_other_file and was_there and not _has_same_name(known, found)
 
 
+def _may_follow_zeros(known: Recording, found: Recording) -> bool:
+    """A file of zeros is a dead microphone's, or was room for audio that had yet to be copied."""
+    if not found.fingerprint.first_audio:
+        return True
+    is_in_its_place = known.path == found.path or not Path(known.path).exists()
+    return bool(found.stated_start) and is_in_its_place
+
+
 def _is_same(known: Recording, found: Recording) -> bool:
     if known.source != found.source and known.channels != found.channels:
         return False  # two sources share out a recorder's microphones
-    if not known.fingerprint.first_audio:  # only zeros: perhaps room for audio that was yet to come
-        is_comparable = bool(found.stated_start) or not found.fingerprint.first_audio
-        return is_comparable and _has_same_name(known, found)
+    if not known.fingerprint.first_audio:
+        return _has_same_name(known, found) and _may_follow_zeros(known, found)
     if not known.fingerprint.agrees_with(found.fingerprint):
         return False
     return bool(known.stated_start and found.stated_start) or not _is_twin(known, found)

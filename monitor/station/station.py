@@ -110,12 +110,13 @@ class Station:
             sites.set_place(db, self.settings.station, self.settings.place)
 
     def resume_effort_logs(self) -> None:
-        """Send the summaries that a crash left open, and go on from where they end."""
+        """Go on from where the stored effort ends, and send what a crash left unsent."""
         unsent = []
         with suppress(StoreUnavailable), self.outbox.store.transaction() as db:
-            unsent = spans.open_summaries(db)
-        for summary in unsent:
-            self.outbox.add_summary(summary)
+            unsent = spans.open_minutes(db)
+        for minute in unsent:
+            if not any(tracked.effort.adopt(minute) for tracked in self.tracked):
+                self.outbox.add_summary(minute.summary())
         for tracked in self.tracked:
             with suppress(StoreUnavailable), self.outbox.store.transaction() as db:
                 tracked.effort.resume(db)

@@ -144,7 +144,7 @@ CREATE TABLE spans (
     PRIMARY KEY (summary, begin_s)
 ) WITHOUT ROWID;
 
--- Summaries whose minute is not over: they are stored, but have not been sent.
+-- Summaries whose minute is not over: they are stored, but have not been sent. `body` has their spans.
 CREATE TABLE open_summaries (summary INTEGER PRIMARY KEY, body TEXT NOT NULL);
 
 -- Files that were read under schema 1. Each row goes once its file has been catalogued.

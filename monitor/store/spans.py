@@ -1,6 +1,5 @@
 """The spans behind a station's own summaries, and the summaries whose minute is not over."""
 
-from monitor.messages import Summary
 from monitor.pipeline.effort import Minute
 from monitor.store import effort
 from monitor.store.catalogue import ID_OF_KEY
@@ -22,16 +21,16 @@ def save(db: Db, minute: Minute) -> None:
 
 
 def save_open(db: Db, minute: Minute) -> None:
-    """Store a minute so far. Its summary is sent once it is over, or else at the next start."""
+    """Store a minute so far. Its summary is not sent yet."""
     summary = minute.summary()
     effort.add_summary(db, summary)
     save(db, minute)
     db.execute(
         "INSERT INTO open_summaries SELECT seq, ? FROM summaries WHERE id = ?",
-        (summary.model_dump_json(), summary.id),
+        (minute.model_dump_json(), summary.id),
     )
 
 
-def open_summaries(db: Db) -> list[Summary]:
+def open_minutes(db: Db) -> list[Minute]:
     found = db.execute("SELECT body FROM open_summaries ORDER BY summary")
-    return [Summary.model_validate_json(body) for (body,) in found]
+    return [Minute.model_validate_json(body) for (body,) in found]

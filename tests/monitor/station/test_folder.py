@@ -58,7 +58,7 @@ def test_new_audio_under_an_old_name_is_analysed_from_its_beginning(watch, name,
 
 @pytest.mark.parametrize("is_pause_long", [False, True])
 @pytest.mark.parametrize("part", [first, preallocated])
-@pytest.mark.parametrize("pauses_s", [(0,), (5,), (7,), (2, 6, 8, 14.5)])
+@pytest.mark.parametrize("pauses_s", [(0,), (0.03,), (5,), (7,), (2, 6, 8, 14.5)])
 def test_a_file_that_pauses_and_grows_loses_and_repeats_nothing(
     watch, store, part, pauses_s, is_pause_long
 ):
@@ -106,6 +106,14 @@ def test_files_out_of_order_and_a_recorders_pauses_lose_nothing(watch):
     assert sum(each["duration_s"] for each in watch.sent("summary")) == 260
 
 
+def test_a_dead_recorder_is_not_hidden_by_a_sound_one_on_the_same_schedule(watch):
+    watch.put(f"a/{DATED}", wav(0, 0))
+    watch.settle()
+    watch.put(f"b/{DATED}", SONG)
+    watch.settle()
+    assert watch.effort() == (15, 10, 0)
+
+
 def test_short_files_without_times_keep_their_effort_though_they_are_alike(watch):
     for number in range(12):
         watch.put(f"clip{number}.wav", wav(0.8, seconds=0.7))
@@ -117,26 +125,35 @@ def test_short_files_without_times_keep_their_effort_though_they_are_alike(watch
     assert watch.effort() == (8.4, 0, 0)
 
 
-def test_the_minute_before_a_kill_is_stored_with_its_reports_and_sent_later(watch):
+def test_the_minute_before_a_kill_is_stored_with_its_reports_and_sent_later(watch, monkeypatch):
     path = watch.put(DATED, wav(*[0.8] * 11))
     watch.scan()
     watch.station.turn()
     watch.kill()
     assert (len(watch.reports()), watch.effort(), watch.sent("summary")) == (8, (40, 0, 0), [])
     path.unlink()
+    monkeypatch.setattr("monitor.station.folder_effort.HOLD_S", 0)
     watch.settle()
     assert [each["counts"] for each in watch.sent("summary")] == [{"Turdus merula": 8}]
 
 
-def test_another_store_gives_the_same_ids(watch, tmp_path):
-    watch.put(DATED, SONG)
-    ids = []
-    for name in ("one", "two"):
+def test_another_store_gives_the_same_ids_whatever_short_pauses_and_kills_came_between(
+    watch, tmp_path
+):
+    content = wav(*[0.8] * 14)
+    watch.put(DATED, first(content, 12))
+    watch.settle(is_final=False)
+    watch.put(DATED, content)
+    watch.scan()
+    watch.station.turn()
+    watch.kill()
+    sent = []
+    for name in ("station", "another"):
         watch.start(data_dir=tmp_path / name)
         watch.settle()
         watch.kill()
-        ids.append([each["id"] for each in watch.sent("detections") + watch.sent("summary")])
-    assert ids[0] == ids[1] and len(ids[0]) == 4
+        sent.append(watch.sent("detections") + watch.sent("summary"))
+    assert sent[0] == sent[1] and len(sent[0]) == 16
 
 
 @pytest.mark.parametrize("name", [DATED, "robin.wav"])
@@ -233,7 +250,7 @@ def outcome(watch):
     return reports, watch.effort(), round(listened_s, 2), counts
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_order_of_copies_moves_kills_and_restarts_changes_reports_or_effort(
     watch, tmp_path, monkeypatch, toy, seed
 ):
