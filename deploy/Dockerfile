@@ -1,10 +1,9 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile -t songpost .
-#   docker build -f deploy/Dockerfile -t songpost:cuda --build-arg EXTRAS='[tflite,cuda]' .
+#   docker build -f deploy/Dockerfile -t songpost:cuda --build-arg EXTRAS='[cuda]' .
 # The CUDA image gets NVIDIA's libraries from pip, and the driver from `docker run --gpus all`.
 FROM python:3.14-slim
-# `tflite` lets `songpost models pull` fetch BirdNET.
-ARG EXTRAS=[tflite]
+ARG EXTRAS=
 RUN apt-get update && apt-get install -y --no-install-recommends libportaudio2 && rm -rf /var/lib/apt/lists/*
 RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source${EXTRAS}"
 RUN useradd --uid 1883 --groups audio --home-dir /data --create-home songpost

@@ -3,7 +3,7 @@
 services:
   station:
     build:
-      args: {EXTRAS: "[tflite,cuda]"}
+      args: {EXTRAS: "[cuda]"}
     deploy:
       resources:
         reservations:

@@ -18,6 +18,8 @@ sources:
 
 # model: starter           # or a pulled model's name, or a bundle's folder
 # min_occurrence: 0.03     # how likely a range model must find a species
+# prefer_recorded_place: false   # true lets a recording's own place win
+# overlap_s: 0             # of a published model's windows
 # exhaustive: false
 # device: auto             # cpu or cuda
 # audit_share: 0.02        # of the intervals that the gate skips, analysed anyway

@@ -174,6 +174,7 @@ class Health(Versioned):
     time_doubtful: bool = False
     status: Literal["ok", "degraded"]
     problems: list[str]
+    notes: list[str] = Field(default_factory=list)
     sources: list[SourceHealth]
     backlog: int
     disk_free_mb: int

@@ -15,9 +15,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run side b
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
-    """No test reads or writes the user's own data, models or cache."""
+    """No test reads or writes the user's own settings, data, models or cache."""
     home = tmp_path_factory.mktemp("home")
-    os.environ.update(XDG_DATA_HOME=str(home), SONGPOST_CACHE=str(home / "cache"))
+    os.environ.update(
+        XDG_CONFIG_HOME=str(home / "config"),
+        XDG_DATA_HOME=str(home),
+        SONGPOST_CACHE=str(home / "cache"),
+    )
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 from typer import Context
 
 from monitor.common.config import Config
-from monitor.settings import Settings
+from monitor.settings import Settings, default_settings_file
 
 
 def _paths_in(value: object) -> Iterator[Path]:
@@ -23,5 +23,6 @@ def settings_inputs(context: Context, settings: Settings) -> Iterator[Path]:
 
     if config := context.params.get("config"):
         yield Path(config)
+    yield default_settings_file()
     yield from _paths_in(settings)
     yield from find_bundle(settings.model).glob("*")

@@ -28,8 +28,6 @@ EXTRAS = {  # by the module that each brings
     "torchvision": "train",
     "timm": "train",
     "onnxscript": "train",
-    "onnx": "train",
-    "ai_edge_litert": "tflite",
     "ray": "ray",
 }
 

@@ -8,11 +8,14 @@ from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
-from monitor.settings import Settings, load_settings
+from monitor.settings import Settings, load_default_settings, load_settings
 
-ConfigOption = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
+ConfigOption = Annotated[
+    Path | None,
+    Option("--config", help="A YAML file of settings, in place of the one that `setup` wrote."),
+]
 ModelOption = Annotated[
-    str | None, Option("--model", help="A bundle's folder, or a pulled model's name.")
+    str | None, Option("--model", help="An installed model's name, or a bundle's folder.")
 ]
 MinConfidence = Annotated[
     float | None, Option(help="Report from this confidence; 0 lists every species scored.")
@@ -21,6 +24,10 @@ SpeciesList = Annotated[Path | None, Option(help="Report only these species.")]
 Thresholds = Annotated[Path | None, Option(help="A file of thresholds by species.")]
 Exhaustive = Annotated[
     bool, Option("--exhaustive", help="Send every interval through every member.")
+]
+Overlap = Annotated[
+    float | None,
+    Option("--overlap", help="Seconds that a published model's windows share, as in BirdNET."),
 ]
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda"] | None,
@@ -61,6 +68,7 @@ def _analysis_flags(
     species_list: SpeciesList = None,
     thresholds: Thresholds = None,
     exhaustive: Exhaustive = False,
+    overlap_s: Overlap = None,
     device: DeviceOption = None,
     latitude: Latitude = None,
     longitude: Longitude = None,
@@ -86,7 +94,10 @@ def with_analysis_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def settings_of(context: Context, **overrides: Any) -> Settings:
-    """The settings file, overridden by each flag that bears the name of a setting."""
+    """The settings file, overridden by each flag that bears the name of a setting.
+
+    A command that has `--config` reads the default file when it is given no other.
+    """
     given = context.params
     flags = {
         name: list(value) if isinstance(value, tuple) else value
@@ -96,4 +107,6 @@ def settings_of(context: Context, **overrides: Any) -> Settings:
     flags["mqtt"] = {"url": given.get("mqtt")}
     flags["dashboard"] = {"port": given.get("port"), "host": given.get("host")}
     config = Path(given["config"]) if given.get("config") else None
+    if "config" in given and not config:
+        return load_default_settings(**(flags | overrides))
     return load_settings(config, **(flags | overrides))

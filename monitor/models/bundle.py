@@ -31,6 +31,8 @@ class Graph(Config):
     quantised: bool = False
     output: str | None = None  # by default the first
     columns: tuple[int, ...] | None = None  # each output's label, -1 for none; by default in order
+    # For a range model that knows no week -1, so that a year's list is pooled from its weeks.
+    pools_weeks: bool = Field(default=False, exclude_if=operator.not_)
 
 
 class Scoring(Config):
@@ -57,6 +59,11 @@ class Entry(Graph):
     scoring: Scoring = Scoring()
     reads_context: bool = False  # has a second input for place and time
     weight: float = Field(default=1.0, gt=0)  # a member's say in the average
+
+    @property
+    def takes_overlap(self) -> bool:
+        """A published model does. A trained one has its recipe's hop."""
+        return self.front_end.features == "waveform" and self.scoring.pooling == "max"
 
 
 class Exit(Config):
@@ -130,15 +137,14 @@ def installed_folder() -> Path:
 
 
 def find_bundle(name: str) -> Path:
-    """`starter`, a folder, or the name of a pulled model."""
+    """`starter`, a folder, or the name of an installed model."""
     if name == "starter":
         return STARTER
     given = user_path(name)
-    return (
-        given
-        if given.exists() or not (installed_folder() / name).exists()
-        else installed_folder() / name
-    )
+    if (given / MANIFEST).exists():
+        return given
+    installed = installed_folder() / name
+    return installed if installed.exists() else given
 
 
 def checksum(path: Path) -> str:

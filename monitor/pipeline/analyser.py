@@ -29,12 +29,15 @@ INTERVAL_BYTES = 2 << 20  # a batch closes early on audio at high rates or with 
 MOST_THREADS = 8
 BATCHES_AHEAD = 3  # of the reader, for each thread
 USUAL_MEMBERS = 2  # most intervals leave the cascade after these
+LEAST_HOP_S = 0.1
 DECIDING_SETTINGS = {
     "station",
     "latitude",
     "longitude",
     "elevation_m",
+    "prefer_recorded_place",
     "timezone",
+    "overlap_s",
     "exhaustive",
     "min_occurrence",
     "channels",
@@ -49,6 +52,21 @@ def _interval_s(settings: Settings, manifest: Manifest) -> float:
             "remove interval_s, or refit the bundle with `songpost models fit`"
         )
     return interval_s
+
+
+def _overlap_s(settings: Settings, manifest: Manifest) -> float:
+    windows_s = [each.front_end.window_s for each in manifest.members if each.takes_overlap]
+    if not windows_s:
+        if settings.overlap_s:
+            log.warning("the overlap is for published models; %s keeps its own", manifest.name)
+        return 0.0
+    most_s = round(min(windows_s) - LEAST_HOP_S, 6)
+    if settings.overlap_s > most_s:
+        raise UsageError(
+            f"{manifest.name} has windows of {min(windows_s):g} s; "
+            f"give an overlap of at most {most_s:g} s"
+        )
+    return settings.overlap_s
 
 
 class Analyser:
@@ -71,8 +89,9 @@ class Analyser:
         manifest = self.manifest = bundle.manifest
         interval_s = _interval_s(settings, manifest)
         lead_in_s = settings.clips.lead_in_s if live and settings.clips.enabled else 0
+        overlap_s = _overlap_s(settings, manifest)
         self.window_plan = WindowPlan.of(
-            [*manifest.gates, *manifest.members], interval_s, lead_in_s
+            [*manifest.gates, *manifest.members], interval_s, lead_in_s, overlap_s
         )
         self._pool = ThreadPoolExecutor(1, "analysis")  # a GPU is called from this thread alone
         if gpu_is_tested:
@@ -88,7 +107,7 @@ class Analyser:
             self._pool = ThreadPoolExecutor(self.threads, "analysis")
         reviewed_thresholds = settings.data_folder() / "thresholds.csv" if live else None
         self.species_filter = SpeciesFilter(self.model, settings, reviewed_thresholds)
-        self.cascade = Cascade(self.model, self.window_plan, settings.place)
+        self.cascade = Cascade(self.model, self.window_plan, settings.place_for)
         deciding = settings.model_dump_json(include=DECIDING_SETTINGS)
         self._revision = hashlib.sha256(
             f"{manifest.model_dump_json()}{deciding}{interval_s}".encode()
@@ -101,6 +120,8 @@ class Analyser:
             "" if manifest.calibrated else ", uncalibrated",
             "GPU" if self.on_gpu else "CPU",
         )
+        for note in self.species_filter.notes:
+            log.info("note: %s", note)
 
     def prepared(self) -> Self:
         """Begins loading the networks that most audio needs."""

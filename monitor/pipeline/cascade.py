@@ -1,6 +1,6 @@
 """The gate, then the members in order of cost, until more of them would change nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import chain, compress
@@ -87,15 +87,20 @@ def may_leave(distances: Floats, margins: tuple[float, float]) -> NDArray[np.boo
 class Cascade:
     """Scores batches of intervals. Each network sees only those that the ones before left open."""
 
-    def __init__(self, model: Model, window_plan: WindowPlan, place: Place | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        window_plan: WindowPlan,
+        place_for: Callable[[Place | None], Place | None] = lambda recorded: recorded,
+    ) -> None:
         self.model = model
         self.window_plan = window_plan
         self.gate_threshold = model.manifest.gate_threshold
-        self._place = place
+        self._place_for = place_for
 
     def _context(self, interval: Interval) -> Floats:
         when = None if interval.start_s is None else datetime.fromtimestamp(interval.start_s, UTC)
-        return context(self._place or interval.origin.place, when)
+        return context(self._place_for(interval.origin.place), when)
 
     def _features(self, entry: Entry, shared: BatchFeatures) -> Features | SpectralFeatures:
         arrays = self.model.session(entry).arrays

@@ -27,17 +27,26 @@ class WindowPlan:
     interval_s: float
     grids: frozenset[Grid]
     lead_in_s: float = 0.0  # kept before the interval, for clips
+    overlap_s: float = 0.0  # of the windows of a published model
 
     def grid(self, entry: Entry) -> Grid:
         """A hop is never longer than the interval, so that each interval holds a centre."""
-        return Grid(entry.front_end.window_s, min(entry.scoring.hop_s, self.interval_s))
+        window_s = entry.front_end.window_s
+        hop_s = entry.scoring.hop_s
+        if self.overlap_s and entry.takes_overlap:
+            hop_s = window_s - self.overlap_s
+        return Grid(window_s, min(hop_s, self.interval_s))
 
     @classmethod
     def of(
-        cls, entries: Iterable[Entry], interval_s: float, lead_in_s: float = 0.0
+        cls,
+        entries: Iterable[Entry],
+        interval_s: float,
+        lead_in_s: float = 0.0,
+        overlap_s: float = 0.0,
     ) -> "WindowPlan":
-        grid = cls(interval_s, frozenset()).grid
-        return cls(interval_s, frozenset(map(grid, entries)), lead_in_s)
+        grid = cls(interval_s, frozenset(), overlap_s=overlap_s).grid
+        return cls(interval_s, frozenset(map(grid, entries)), lead_in_s, overlap_s)
 
     @property
     def reach_s(self) -> float:

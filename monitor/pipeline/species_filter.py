@@ -13,6 +13,7 @@ from monitor.audio.samples import Floats
 from monitor.common.errors import UsageError
 from monitor.common.place import Place, week_of_48
 from monitor.common.text import MOST_NAMED, first_few
+from monitor.models.bundle import Manifest
 from monitor.models.labels import Names, read_species_list, read_thresholds
 from monitor.models.model import Model
 from monitor.pipeline.intervals import Interval
@@ -21,6 +22,7 @@ from monitor.settings import Settings
 log = logging.getLogger(__name__)
 
 WHOLE_YEAR = -1
+WEEKS = range(1, 49)
 MOST_CHECKED = 50  # more unknown names mean a list made for another model
 
 
@@ -62,6 +64,22 @@ def _own_thresholds(names: Names, path: Path) -> dict[int, float]:
     return {column: given[name] for column, name in name_of.items()}
 
 
+def _notes(manifest: Manifest, place: Place | None) -> list[str]:
+    """What the model makes of the place, or of the lack of one, where a user would expect more."""
+    if manifest.region and not place:
+        return [
+            f"{manifest.name} knows only {len(manifest.labels)} birds of {manifest.region.name}, "
+            "and no place is set, so any other bird is missed or given a wrong name; "
+            "`songpost setup` sets the place and offers BirdNET"
+        ]
+    if place and not manifest.region and not manifest.range_model:
+        return [
+            f"{manifest.name} has no range model, so the place leaves out no species; "
+            "pull it again, or import it with --range-model"
+        ]
+    return []
+
+
 class SpeciesFilter:
     def __init__(
         self, model: Model, settings: Settings, thresholds_if_present: Path | None = None
@@ -86,6 +104,7 @@ class SpeciesFilter:
         self._stamp: object = None
         self.problem: str | None = None  # with the thresholds file as it now stands
         self.advice: str | None = None  # once audio has come from outside the bundle's region
+        self.notes = _notes(manifest, settings.place)
         self.thresholds = self._read_thresholds()
 
     def _file_stamp(self) -> object:
@@ -119,17 +138,29 @@ class SpeciesFilter:
             if not self.advice:
                 self.advice = (
                     f"{manifest.name} knows only the birds of {manifest.region.name}, so here it reports "
-                    "presence but no species; get a model with `songpost models pull birdnet-2.4`"
+                    "presence but no species; `songpost setup` offers BirdNET, which knows the birds "
+                    "of the world"
                 )
                 log.warning("%s", self.advice)
             return None
         if not manifest.range_model:
             return self._listed
-        query = np.array([[place.latitude, place.longitude, week]], np.float32)
-        chances = self._model.by_label(
-            manifest.range_model, self._model.session(manifest.range_model).run([query])
-        )
-        return np.asarray(~(chances[0] < self._settings.min_occurrence))
+        return np.asarray(~(self.occurrence(place, week) < self._settings.min_occurrence))
+
+    def occurrence(self, place: Place, week: int) -> Floats:
+        """(labels,) of how likely each species is, NaN where no range model says."""
+        graph = self._model.manifest.range_model
+        if graph is None:
+            return np.full(len(self._listed), np.nan, np.float32)
+        weeks = WEEKS if week == WHOLE_YEAR and graph.pools_weeks else [week]
+        queries = np.array([[place.latitude, place.longitude, each] for each in weeks], np.float32)
+        chances = self._model.session(graph).run([queries]).max(axis=0, keepdims=True)
+        return np.asarray(self._model.by_label(graph, chances)[0])
+
+    def in_week(self, place: Place, week: int) -> Floats | None:
+        """(labels,) of thresholds, infinite for a species left out. None outside the region."""
+        likely = self._likely(place, week)
+        return None if likely is None else np.where(likely, self.thresholds, np.float32(np.inf))
 
     @cached_property
     def _station_zone(self) -> tzinfo:
@@ -138,17 +169,16 @@ class SpeciesFilter:
     def at(
         self, place: Place | None, time_s: float | None, day: date | None = None
     ) -> Floats | None:
-        """(labels,) of thresholds, infinite for a species left out. None outside the region.
+        """As `in_week`, for audio whose recorder gave `place`.
 
         The week is that of the local `day`, or else that of `time_s` in the station's zone.
         """
-        place = self._settings.place or place
+        place = self._settings.place_for(place)
         if place is None:
             return self.thresholds
         if day is None and time_s is not None:
             day = datetime.fromtimestamp(time_s, self._station_zone).date()
-        likely = self._likely(place, WHOLE_YEAR if day is None else week_of_48(day))
-        return None if likely is None else np.where(likely, self.thresholds, np.float32(np.inf))
+        return self.in_week(place, WHOLE_YEAR if day is None else week_of_48(day))
 
     def of(self, interval: Interval) -> Floats | None:
         return self.at(interval.origin.place, interval.start_s, interval.local_day)

@@ -3,7 +3,7 @@
 The text under each field is its entry in the manual's reference.
 """
 
-from monitor.settings.loading import load_settings
+from monitor.settings.loading import default_settings_file, load_default_settings, load_settings
 from monitor.settings.network import MQTT_PORTS, DashboardSettings, MqttSettings
 from monitor.settings.sources import SourceSettings
 from monitor.settings.station import ClipSettings, Settings
@@ -16,6 +16,8 @@ __all__ = [
     "MqttSettings",
     "Settings",
     "SourceSettings",
+    "default_settings_file",
+    "load_default_settings",
     "load_settings",
     "slug",
 ]

@@ -1,5 +1,6 @@
 """Reading the settings from their file, and laying flags over them."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,18 @@ from monitor.common.files import user_path
 from monitor.settings.sources import is_address, is_microphone
 from monitor.settings.station import Settings
 
+log = logging.getLogger(__name__)
+
+PLACE_KEYS = ("latitude", "longitude", "elevation_m")
+LOGIN_KEYS = {
+    "username",
+    "password",
+    "password_file",
+    "ca_file",
+    "cert_file",
+    "key_file",
+    "allow_cleartext",
+}
 PATH_KEYS = {
     "thresholds",
     "species_list",
@@ -39,11 +52,16 @@ def _relative_to(folder: Path, value: Any, key: str = "") -> Any:
     return value
 
 
-def load_settings(config: Path | None, **flags: Any) -> Settings:
-    """A flag that was not given is None, False or empty. A mapping overrides within its section."""
-    tree = _relative_to(config.parent, read_yaml(config)) if config else {}
+def _read_tree(config: Path) -> dict[str, Any]:
+    tree: dict[str, Any] = _relative_to(config.parent, read_yaml(config))
     if isinstance(tree.get("mqtt"), str):
         tree["mqtt"] = {"url": tree["mqtt"]}
+    return tree
+
+
+def _with_flags(tree: dict[str, Any], flags: dict[str, Any], config: Path | None) -> Settings:
+    if flags.get("latitude") is not None:
+        tree.pop("prefer_recorded_place", None)
     for key, value in flags.items():
         if isinstance(value, dict):
             section = tree.get(key, {})
@@ -54,3 +72,35 @@ def load_settings(config: Path | None, **flags: Any) -> Settings:
         elif value is not None and value is not False and value != []:
             tree[key] = value
     return validated(Settings, tree, config or "settings")
+
+
+def load_settings(config: Path | None, **flags: Any) -> Settings:
+    """A flag that was not given is None, False or empty. A mapping overrides within its section."""
+    return _with_flags(_read_tree(config) if config else {}, flags, config)
+
+
+def default_settings_file() -> Path:
+    """The one that `songpost setup` writes. It need not exist."""
+    from platformdirs import user_config_path
+
+    return user_config_path("songpost", appauthor=False) / "songpost.yaml"
+
+
+def load_default_settings(**flags: Any) -> Settings:
+    """The default file, if there is one, under the flags.
+
+    Nobody named this file, so none of its place is mixed with another place that flags give, and
+    the login for its broker goes to no other.
+    """
+    config = default_settings_file()
+    if not config.exists():
+        return load_settings(None, **flags)
+    log.info("using the settings in %s", config)
+    tree = _read_tree(config)
+    if flags.get("latitude") is not None or flags.get("longitude") is not None:
+        tree = {key: value for key, value in tree.items() if key not in PLACE_KEYS}
+    own_broker = tree.get("mqtt")
+    other_url = flags.get("mqtt", {}).get("url")
+    if other_url and isinstance(own_broker, dict) and own_broker.get("url") != other_url:
+        tree["mqtt"] = {key: value for key, value in own_broker.items() if key not in LOGIN_KEYS}
+    return _with_flags(tree, flags, config)

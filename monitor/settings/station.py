@@ -60,6 +60,10 @@ class Settings(Config):
     elevation_m: float | None = Field(default=None, ge=-500, le=9000)
     """Metres above sea level. Only a model that was trained with elevation uses it."""
 
+    prefer_recorded_place: bool = False
+    """Use the place that a recording states, where it states one, and the station's only for the
+    rest. `songpost setup` turns this on, and `--latitude` turns it off."""
+
     timezone: ZoneName | None = None
     """The zone of the station's days, such as `Europe/Paris` or `UTC+2`; by default the machine's.
     If set, it is also the zone of recordings that state a time but no zone."""
@@ -79,6 +83,10 @@ class Settings(Config):
     interval_s: float | None = Field(default=None, ge=1, le=60)
     """The seconds of audio that each report covers; by default the model's own, usually 5. A
     calibrated model must be fitted again for another length."""
+
+    overlap_s: float = Field(default=0, ge=0, le=60)
+    """The seconds that each window of a published model shares with the next, as BirdNET's
+    `--overlap`: up to 2.9 for its windows of 3 s. It finds more songs, and is slower."""
 
     min_confidence: float | None = Field(default=None, ge=0, le=1)
     """Report a species from this confidence, between 0 and 1; by default the model's own. A higher
@@ -148,6 +156,12 @@ class Settings(Config):
         if self.latitude is None or self.longitude is None:
             return None
         return Place(self.latitude, self.longitude, self.elevation_m)
+
+    def place_for(self, recorded: Place | None) -> Place | None:
+        """The place that counts for audio whose recorder gave `recorded`."""
+        if recorded and self.prefer_recorded_place:
+            return recorded
+        return self.place or recorded
 
     @property
     def stated_zone(self) -> ZoneInfo | None:

@@ -62,6 +62,7 @@ class HealthMonitor:
             time_doubtful=self.clock.is_doubtful,
             status="degraded" if problems else "ok",
             problems=problems,
+            notes=self.analyser.species_filter.notes,
             sources=[source.health(interval_s) for source in self.tracked],
             backlog=self.outbox.backlog,
             disk_free_mb=shutil.disk_usage(self.outbox.store.folder).free // 10**6,

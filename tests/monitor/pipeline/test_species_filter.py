@@ -7,6 +7,7 @@ from monitor.common.text import read_text
 from monitor.models.bundle import Region
 from monitor.pipeline.analyser import Analyser
 from monitor.settings import Settings
+from tests.support import songpost, write
 from tests.toys import analyse, bundle, confidences, entry, hum
 
 
@@ -18,7 +19,7 @@ def test_outside_its_region_a_bundle_reports_presence_only(tmp_path, caplog):
     )
     assert inside.detections
     assert (outside.detections, outside.presence) == ([], pytest.approx(0.8))
-    assert "models pull" in caplog.text
+    assert "`songpost setup`" in caplog.text
 
 
 def test_valid_utf_8_is_never_read_as_another_encoding(tmp_path):
@@ -98,3 +99,17 @@ def test_a_species_may_have_one_threshold_under_two_names(tmp_path, toy):
     (tmp_path / "t.csv").write_text("Parus major,Great Tit,0.75\nGreat Tit 75 %\n")
     species_filter = Analyser(Settings(model=toy, thresholds=tmp_path / "t.csv")).species_filter
     assert species_filter.thresholds.tolist() == [0.5, 0.75]
+
+
+def test_a_regional_model_with_no_place_says_what_that_means(tmp_path):
+    audio = write(tmp_path / "a.wav", hum(0.1), 8000)
+    said = songpost("replay", audio).stderr
+    assert "no place is set" in said
+    assert "`songpost setup`" in said
+    assert "setup" not in songpost("replay", audio, "--latitude", 46, "--longitude", 5).stderr
+
+
+def test_a_place_that_filters_nothing_is_pointed_out(toy):
+    (note,) = Analyser(Settings(model=toy, latitude=46, longitude=5)).species_filter.notes
+    assert "no range model" in note
+    assert not Analyser(Settings(model=toy)).species_filter.notes
