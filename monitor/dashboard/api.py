@@ -1,6 +1,5 @@
 """The JSON API. Every request reads through a connection of its own, on a worker thread."""
 
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -9,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
-from monitor.audio.decode import read_audio
 from monitor.audio.samples import level_dbfs
 from monitor.common.config import validated
 from monitor.common.errors import SongpostError, UsageError
-from monitor.dashboard import responses, reviews
-from monitor.dashboard.training_set import training_set
+from monitor.dashboard import responses
+from monitor.dashboard.clips import clip_response
+from monitor.dashboard.review_api import ReviewApi
 from monitor.dashboard.views import Query, View
 from monitor.formats import spectrogram
 from monitor.store import stations
-from monitor.store.clips import clip_path
 from monitor.store.database import ReadError, Row, Store, reader
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ class Api:
         self._station = station
         self._own_name = station.settings.station if station else None
         self._turns = threading.Semaphore(AT_ONCE)
-        self._thresholds_lock = threading.Lock()
+        self._reviews = ReviewApi(store, station, self._view)
 
     @property
     def station(self) -> "Station":
@@ -62,12 +60,6 @@ class Api:
         view = self._view(request)
         with closing(view.db):
             return responses.json_or_csv(make_content(view), view.query.csv)
-
-    def _precision(self, view: View) -> Row:
-        return reviews.precision(view, self.station.analyser)
-
-    def _labels(self, _: View) -> Row:
-        return {"labels": [dict(label) for label in self.station.analyser.manifest.labels]}
 
     def _detections(self, request: Request) -> Response:
         """One page as JSON, or every page as CSV."""
@@ -109,43 +101,10 @@ class Api:
         image = spectrogram.png(block.samples, block.rate_hz)
         return Response(image, media_type="image/png", headers=headers)
 
-    def _clip(self, request: Request) -> Response:
-        """A clip's audio, or its spectrogram."""
-        report_id = request.path_params["id"]
-        kind = request.path_params["kind"]
-        is_well_formed = re.fullmatch("[0-9a-f]{32}", report_id) and kind in ("flac", "png")
-        path = clip_path(self._store.folder, report_id)
-        if not is_well_formed or not path.exists():
-            raise LookupError("there is no such clip")
-        headers = {"Cache-Control": "private, max-age=86400"}
-        if kind == "flac":
-            return FileResponse(path, media_type="audio/flac", headers=headers)
-        audio = read_audio(path)
-        image = spectrogram.png(audio.samples, audio.rate_hz)
-        return Response(image, media_type="image/png", headers=headers)
-
-    def _training_set(self, request: Request) -> Response:
-        view = self._view(request)
-        with closing(view.db):
-            archive = training_set(view.selected, self._store.folder)
-        return responses.zip_download(archive, "reviewed")
-
     def _metrics(self, _: Request) -> Response:
         from monitor.station.metrics import exposition
 
         return Response(exposition(self.station), media_type="text/plain; version=0.0.4")
-
-    def _review(self, body: Any) -> Response:
-        review = validated(reviews.Review, body, "the review")
-        with self._store.transaction() as db:
-            reviews.store_review(db, review, self.station.analyser)
-        return JSONResponse({"stored": len(review.items)})
-
-    def _set_threshold(self, body: Any) -> Response:
-        change = validated(reviews.Threshold, body, "the threshold")
-        with self._thresholds_lock:
-            reviews.set_threshold(change, self.station.analyser)
-        return JSONResponse({"stored": 1})
 
     async def _on_worker[T](self, handler: Callable[[T], Response], given: T) -> Response:
         def in_turn() -> Response:
@@ -180,13 +139,9 @@ class Api:
             self._get("/api/season", partial(self._page, View.season)),
             self._get("/api/species", partial(self._page, View.species)),
             self._get("/api/detections", self._detections),
-            self._get("/api/review", partial(self._page, View.review_queue)),
-            self._get("/api/precision", partial(self._page, self._precision)),
-            self._get("/api/labels", partial(self._page, self._labels)),
             self._get("/api/live/{source}", self._live),
-            self._get("/api/clips/{id}.{kind}", self._clip),
-            self._get("/api/training-set", self._training_set),
+            self._get("/api/clips/{id}.{kind}", partial(clip_response, self._store.folder)),
             self._get("/metrics", self._metrics),
-            self._post("/api/review", self._review),
-            self._post("/api/thresholds", self._set_threshold),
+            *(self._get(path, handler) for path, handler in self._reviews.reads().items()),
+            *(self._post(path, handler) for path, handler in self._reviews.changes().items()),
         ]

@@ -38,6 +38,16 @@ def add(db: Db, report_id: str, size_bytes: int) -> bool:
     return bool(written.rowcount)
 
 
+def interval_s(db: Db, report_id: str) -> float:
+    """The length of the interval that a clip was kept for."""
+    row = db.execute(
+        "SELECT json_extract(body, '$.duration_s') FROM reports WHERE id = ?", (report_id,)
+    ).fetchone()
+    if row is None:
+        raise LookupError("there is no such clip")
+    return float(row[0])
+
+
 def total_bytes(db: Db) -> float:
     return float(db.execute("SELECT total(bytes) FROM clips").fetchone()[0])
 

@@ -1,23 +1,47 @@
 // Charts. Each shows when the station listened, so that an outage never reads as silence.
-import { clockTime, dayName, h, lasting } from "./parts.js";
+import { Component, h } from "./draw.js";
+import { clockTime, dayName, lasting } from "./parts.js";
 
 let library;
-const loaded = () => (library ??= new Promise((load, error) => document.head.append(h("script", { src: "plotly.js", load, error }))));
+const loaded = () => (library ??= new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("script"), { src: "plotly.js", onload, onerror }))));
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 // Plotly reads markup in labels, and names may come from anyone who can publish.
 const inert = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
 const shades = () => [[0, colour("wash")], [1, colour("moss")]];
 
+/** Plotly draws inside it, and only when the `figure` has changed. */
+class Plot extends Component {
+  keepNode = (node) => void (this.node = node);
+
+  componentDidMount() {
+    this.componentDidUpdate();
+  }
+
+  async componentDidUpdate() {
+    await loaded();
+    const figure = JSON.stringify(this.props.figure);
+    if (!this.node || figure === this.figure) return;
+    this.figure = figure;
+    Plotly.react(this.node, { ...JSON.parse(figure), config: { displayModeBar: false, responsive: true } });
+  }
+
+  componentWillUnmount() {
+    if (this.figure) Plotly.purge(this.node);
+  }
+
+  render({ label, figure }) {
+    return h("div", { ref: this.keepNode, role: "img", "aria-label": label, style: `height: ${figure.layout.height}px` });
+  }
+}
+
 function chart(label, height, traces, layout, key = "Grey: the station was not listening.") {
-  const node = h("div", { role: "img", "aria-label": label, style: `height: ${height}px` });
   const axis = { fixedrange: true, automargin: true, zeroline: false, showgrid: false, gridcolor: colour("line"), ticks: "", ticklabelstandoff: 5 };
   const axes = Object.fromEntries(["xaxis", "yaxis", "yaxis2"].map((name) => [name, { ...axis, ...layout[name] }]));
   const look = {
     height, margin: { l: 4, r: 4, t: 22, b: 4 }, showlegend: false, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: "system-ui, sans-serif", size: 12, color: colour("soft") }, hoverlabel: { bgcolor: colour("ink"), font: { color: colour("paper") } },
   };
-  loaded().then(() => setTimeout(() => node.isConnected && Plotly.newPlot(node, traces, { ...look, ...layout, ...axes }, { displayModeBar: false, responsive: true })));
-  return h("div", {}, node, h("p.key", {}, key));
+  return h("div", {}, h(Plot, { label, figure: { data: traces, layout: { ...look, ...layout, ...axes } } }), h("p.key", {}, key));
 }
 
 /** Grey behind each column, as high as the share of it that went unheard. */
@@ -87,6 +111,6 @@ export function calendar(days, today, open) {
     xaxis: { tickvals: months.map(([, week]) => week + 1), ticktext: months.map(([day]) => dayName(day, { month: innerWidth < 700 ? "narrow" : "short" })), tickangle: 0 },
     yaxis: { autorange: "reversed", tickvals: [0, 2, 4, 6], ticktext: ["Mon", "Wed", "Fri", "Sun"] },
   }, "Grey: the station was not listening. Deeper green: more detections an hour of listening.");
-  figure.addEventListener("click", () => open(figure.firstChild._hoverdata?.[0]?.customdata));
-  return figure;
+  const click = (event) => open(event.currentTarget.querySelector(".js-plotly-plot")?._hoverdata?.[0]?.customdata);
+  return h("div", { click }, figure);
 }

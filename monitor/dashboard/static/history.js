@@ -1,25 +1,26 @@
 // The pages that look back: a day, a season, a species, and the list of detections.
+import { go, link } from "./address.js";
 import { calendar, dayChart, daysChart, hoursChart } from "./charts.js";
-import {
-  api, bird, card, clipCard, confidenceFilter, count, dayName, detectionTable, download, empty, filters, h, heading, lasting, link,
-  speciesFilter, sureness, table, total,
-} from "./parts.js";
+import { h } from "./draw.js";
+import { confidenceFilter, date, filters, speciesFilter, text, year } from "./filters.js";
+import { bird, card, clipCard, count, dayName, detectionTable, download, empty, heading, lasting, sureness, table, total } from "./parts.js";
+import { api } from "./server.js";
 
 const PAGE = 100;
 const effort = (rows) => `${count(total(rows, "detections"), "detection")} in ${lasting(total(rows, "listened_s"))} of listening`;
-const yearFilter = (year) => ["year", "Year", { type: "number", min: 1970, max: 2999 }, year];
+const yearFilter = (shown) => ["year", "Year", year, shown];
 const longDay = (day) => dayName(day, { day: "numeric", month: "long", year: "numeric" });
 
 export async function day({ query, station }) {
   const [data, { known }] = await Promise.all([api("day", query), api("species")]);
-  const step = (days, name, text) => {
+  const step = (days, name, arrow) => {
     const other = new Date(Date.parse(data.day) + days * 864e5).toISOString().slice(0, 10);
-    return h("button", { name, "aria-label": name, click: () => (location.hash = link("day", { ...query, day: other })) }, text);
+    return h("button", { name, "aria-label": name, click: () => go({ day: other }) }, arrow);
   };
   const listened = total(data.hours, "listened_s") > 0;
   return [
     ...heading(dayName(data.day, { weekday: "long", day: "numeric", month: "long", year: "numeric" }), `${count(data.species.length, "species", "species")} · ${effort(data.hours)}`),
-    filters([["day", "Day", { type: "date" }, data.day], speciesFilter(known), ["source", "Source", [["", "All"], ...data.sources.map((name) => [name, name])]], confidenceFilter],
+    filters([["day", "Day", date, data.day], speciesFilter(known), ["source", "Source", [["", "All"], ...data.sources.map((name) => [name, name])]], confidenceFilter],
       step(-1, "Day before", "←"), step(1, "Day after", "→")),
     card("Hour by hour", download("day", query, "hours"), dayChart(data, station.zone)),
     card("Species", download("day", query, "species"), table(data.species, {
@@ -68,7 +69,7 @@ export async function detections({ query }) {
   const [{ detections: rows }, { known }] = await Promise.all([api("detections", { ...query, limit: PAGE }), api("species")]);
   return [
     ...heading("Detections", "The newest first, in the station's own time."),
-    filters([speciesFilter(known), ["since", "From", { type: "date" }], ["until", "To", { type: "date" }], ["source", "Source", { size: 10 }], confidenceFilter]),
+    filters([speciesFilter(known), ["since", "From", date], ["until", "To", date], ["source", "Source", text({ size: 10 })], confidenceFilter]),
     card("Found", download("detections", { ...query, before: null }, "detections"), detectionTable(rows, "Nothing matches. Try wider filters."),
       rows.length === PAGE && h("a", { href: link("detections", { ...query, before: rows.at(-1).cursor }) }, "Older")),
   ];

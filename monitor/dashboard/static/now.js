@@ -1,6 +1,9 @@
 // The Now page: what is being heard, and whether each station is well.
+import { link } from "./address.js";
 import { dayChart } from "./charts.js";
-import { api, card, count, dayName, detectionTable, download, every, h, heading, lasting, link, total } from "./parts.js";
+import { Component, h } from "./draw.js";
+import { card, count, dayName, detectionTable, download, heading, lasting, total } from "./parts.js";
+import { api, every, request } from "./server.js";
 
 const SILENT_AFTER_S = 120;
 const MOST_STATIONS = 30;
@@ -24,62 +27,65 @@ function healthList(stations) {
   return [...shown, all.length > shown.length ? h("p.soft", {}, `And ${all.length - shown.length} more, none of them worse off.`) : ""];
 }
 
-function livePanel(source, signal) {
-  const image = h("img", { alt: `Live spectrogram of ${source}`, hidden: true });
-  const meter = h("meter", { min: -80, max: 0, high: -6, optimum: -40, value: -80, "aria-label": "Level" });
-  const level = h("small");
-  const scale = [h("small", { style: "top: .3rem" }, "11 kHz"), h("small", { style: "bottom: .3rem" }, "0")];
-  const panel = card(`Listening on ${source}`, h("span", {}, level, " ", meter), h("div.live", {}, image, scale));
-  every(0.5, signal, async () => {
-    const { top, bottom } = panel.getBoundingClientRect();
+class LivePanel extends Component {
+  keepNode = (node) => void (this.node = node);
+
+  componentDidMount() {
+    this.gone = new AbortController();
+    every(0.5, this.gone.signal, () => this.look());
+  }
+
+  componentWillUnmount() {
+    this.gone.abort();
+  }
+
+  async look() {
+    const { top, bottom } = this.node.getBoundingClientRect();
     if (top > innerHeight || bottom < 0) return;
-    const response = await fetch(new URL(`api/live/${encodeURIComponent(source)}`, location.origin + location.pathname));
-    image.hidden = response.status !== 200;
-    meter.value = response.headers.get("Level-Dbfs") ?? -80;
-    level.textContent = image.hidden ? "no audio" : `${Math.round(response.headers.get("Level-Dbfs"))} dBFS`;
-    if (image.hidden) return;
-    const old = image.src;
-    image.src = URL.createObjectURL(await response.blob());
-    image.style.width = `${response.headers.get("Share") * 100}%`;
-    URL.revokeObjectURL(old);
-  });
-  return panel;
+    const response = await request(`api/live/${encodeURIComponent(this.props.source)}`);
+    const image = response.status === 200 && URL.createObjectURL(await response.blob());
+    const old = this.state.image;
+    this.setState({ image, level: response.headers.get("Level-Dbfs"), share: response.headers.get("Share") }, () => URL.revokeObjectURL(old));
+  }
+
+  render({ source }, { image, level, share }) {
+    const meter = h("meter", { min: -80, max: 0, high: -6, optimum: -40, value: level ?? -80, "aria-label": "Level" });
+    return card(`Listening on ${source}`, h("span", {}, h("small", {}, image ? `${Math.round(level)} dBFS` : "no audio"), " ", meter),
+      h("div.live", { ref: this.keepNode },
+        image && h("img", { src: image, alt: `Live spectrogram of ${source}`, style: `width: ${share * 100}%` }),
+        h("small", { style: "top: .3rem" }, "11 kHz"), h("small", { style: "bottom: .3rem" }, "0")));
+  }
 }
 
-/** Replaces a node's content only when its data has changed, so that focus and selection stay. */
-function updater(node, render) {
-  let shown;
-  return (data) => {
-    const text = JSON.stringify(data);
-    if (text === shown) return;
-    node.querySelectorAll(".js-plotly-plot").forEach((old) => Plotly.purge(old));
-    node.replaceChildren(...[render(data)].flat());
-    shown = text;
-  };
+function title(day, station) {
+  const heard = day.species.length ? `${count(day.species.length, "species", "species")} today at ${station.name}` : `No birds named yet today at ${station.name}`;
+  return heading(heard, `${dayName(day.day, { weekday: "long", day: "numeric", month: "long" })} · ${count(total(day.hours, "detections"), "detection")} in ${lasting(total(day.hours, "listened_s"))} of listening`);
 }
 
-export function now({ fleet, station, today, signal }) {
-  const [title, latest, health, hours] = [h("div"), h("div", { "aria-live": "polite" }), h("div"), h("div")];
-  const showLatest = updater(latest, (rows) => detectionTable(rows, "Nothing yet. The next bird will appear here as it sings.", today));
-  const showHours = updater(hours, (day) => dayChart(day, station.zone, 10));
-  let newest, dayAt = 0;
-  every(1, signal, async () => {
-    const { detections } = await api("detections", { limit: 10 });
-    showLatest(detections);
-    if (detections[0]?.id === newest && Date.now() - dayAt < 60e3) return;
-    [newest, dayAt] = [detections[0]?.id, Date.now()];
-    const day = await api("day");
-    const heard = day.species.length ? `${count(day.species.length, "species", "species")} today at ${station.name}` : `No birds named yet today at ${station.name}`;
-    title.replaceChildren(...heading(heard, `${dayName(day.day, { weekday: "long", day: "numeric", month: "long" })} · ${count(total(day.hours, "detections"), "detection")} in ${lasting(total(day.hours, "listened_s"))} of listening`));
-    showHours(day);
+export async function now({ fleet, station, today, signal, redraw }) {
+  let { stations } = fleet;
+  let latest, day, newest, dayAt = 0;
+  async function askForBirds() {
+    ({ detections: latest } = await api("detections", { limit: 10 }));
+    if (latest[0]?.id === newest && Date.now() - dayAt < 60e3) return;
+    day = await api("day");
+    newest = latest[0]?.id;
+    dayAt = Date.now();
+  }
+  await askForBirds();
+  every(1, signal, () => askForBirds().then(redraw));
+  every(3, signal, async () => {
+    ({ stations } = await api("stations"));
+    redraw();
   });
-  const showHealth = updater(health, ([stations]) => healthList(stations));
-  every(3, signal, async () => showHealth([(await api("stations")).stations]));
-  return [
-    title,
-    ...(station.name === fleet.own ? fleet.live.map((source) => livePanel(source, signal)) : []),
+  return () => [
+    title(day, station),
+    station.name === fleet.own && fleet.live.map((source) => h(LivePanel, { key: source, source })),
     h("div.columns", {},
-      card("Just heard", h("a", { href: link("detections") }, "All detections"), latest),
-      h("div", {}, card("Health", download("stations", {}, "stations"), health), card("Today", h("a", { href: link("day") }, "The whole day"), hours))),
+      card("Just heard", h("a", { href: link("detections") }, "All detections"),
+        h("div", { "aria-live": "polite" }, detectionTable(latest, "Nothing yet. The next bird will appear here as it sings.", today))),
+      h("div", {},
+        card("Health", download("stations", {}, "stations"), healthList(stations)),
+        card("Today", h("a", { href: link("day") }, "The whole day"), dayChart(day, station.zone, 10)))),
   ];
 }
