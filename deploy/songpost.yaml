@@ -30,6 +30,8 @@ sources:
 # min_confidence: 0.8
 # thresholds: thresholds.csv   # by default the one in data_dir, if it exists
 # species_list: species.txt
+# language: de                 # of the birds' names, once `songpost setup` has installed them
+# species_names: names.txt     # your own, as lines of Turdus merula_Amsel
 # interval_s: 5
 # channels: [1]
 # workers: 2

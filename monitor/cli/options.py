@@ -8,7 +8,20 @@ from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
+from monitor.common.errors import UsageError
 from monitor.settings import Settings, load_default_settings, load_settings
+
+
+def _installed_language(context: Context, typed: str | None) -> str | None:
+    """Refuses a language that has no names, unless the user brings a file of them."""
+    if typed is None or context.params.get("species_names"):
+        return typed
+    from monitor.models.languages import what_is_missing
+
+    if missing := what_is_missing(typed):
+        raise UsageError(missing)
+    return typed
+
 
 ConfigOption = Annotated[
     Path | None,
@@ -22,6 +35,18 @@ MinConfidence = Annotated[
 ]
 SpeciesList = Annotated[Path | None, Option(help="Report only these species.")]
 Thresholds = Annotated[Path | None, Option(help="A file of thresholds by species.")]
+Language = Annotated[
+    str | None,
+    Option(
+        metavar="CODE",
+        callback=_installed_language,
+        help="Of the birds' common names, such as de or fr.",
+    ),
+]
+SpeciesNames = Annotated[
+    Path | None,
+    Option(is_eager=True, help="Your own common names, as lines of Turdus merula_Amsel."),
+]
 Exhaustive = Annotated[
     bool, Option("--exhaustive", help="Send every interval through every member.")
 ]
@@ -67,6 +92,8 @@ def _analysis_flags(
     min_confidence: MinConfidence = None,
     species_list: SpeciesList = None,
     thresholds: Thresholds = None,
+    language: Language = None,
+    species_names: SpeciesNames = None,
     exhaustive: Exhaustive = False,
     overlap_s: Overlap = None,
     device: DeviceOption = None,

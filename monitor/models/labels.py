@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -38,11 +39,29 @@ def canonical(name: str) -> str:
     return _aliases().get(name.casefold(), name)
 
 
+def _shared_names(labels: Sequence[Label], translated: Sequence[str]) -> dict[str, list[str]]:
+    """The species that a language gives one name, by that name's `spelling_key`."""
+    named = defaultdict(set)
+    for label, name in zip(labels, translated, strict=False):
+        if name:
+            named[spelling_key(name)].add(canonical(label.scientific_name))
+    return {key: sorted(species) for key, species in named.items() if len(species) > 1}
+
+
 class Names:
     """Finds a label from its scientific name, its common name, or `Scientific_Common`."""
 
-    def __init__(self, labels: Sequence[Label]) -> None:
+    def __init__(
+        self, labels: Sequence[Label], translated: Sequence[str] = (), real: Collection[str] = ()
+    ) -> None:
+        """`translated` has each label's name in the user's language, or an empty text.
+
+        `real` are all the names in that language, none of which is a slip for another.
+        """
+        self._real = real
+        self._shared = _shared_names(labels, translated)
         self._by_spelling = {label.common_name: column for column, label in enumerate(labels)}
+        self._by_spelling |= {name: column for column, name in enumerate(translated) if name}
         self._by_spelling |= {label.scientific_name: column for column, label in enumerate(labels)}
         self._by_key = {spelling_key(name): column for name, column in self._by_spelling.items()}
 
@@ -54,6 +73,11 @@ class Names:
         if not is_second_species and not re.search(r"[,;|/+&_\t]| and ", second):
             spellings.append(scientific)
         for spelling in map(canonical, spellings):
+            if self._shared and (species := self._shared.get(spelling_key(spelling))):
+                raise UsageError(
+                    f"{spelling!r} is the name of {' and of '.join(species)}; "
+                    "write the scientific name instead"
+                )
             column = self._by_spelling.get(spelling, self._by_key.get(spelling_key(spelling)))
             if column is not None:
                 return column
@@ -79,7 +103,10 @@ class Names:
         """The label's name that this one misses by a slip of one letter."""
         scientific, _, _ = name.partition("_")
         typed = scientific if " " in scientific else name
-        return next((known for known in self._by_spelling if is_slip_of(typed, known)), None)
+        meant = next((known for known in self._by_spelling if is_slip_of(typed, known)), None)
+        if meant and spelling_key(typed) in map(spelling_key, self._real):
+            return None
+        return meant
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

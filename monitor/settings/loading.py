@@ -25,6 +25,7 @@ LOGIN_KEYS = {
 PATH_KEYS = {
     "thresholds",
     "species_list",
+    "species_names",
     "data_dir",
     "password_file",
     "ca_file",

@@ -12,7 +12,7 @@ from monitor.common.place import Place
 from monitor.common.zones import find_zone
 from monitor.settings.network import DashboardSettings, MqttSettings
 from monitor.settings.sources import SourceSettings
-from monitor.settings.values import Channels, Slug, UserPath, ZoneName
+from monitor.settings.values import Channels, LanguageCode, Slug, UserPath, ZoneName
 
 MAX_SOURCES = 256
 
@@ -100,6 +100,14 @@ class Settings(Config):
     species_list: UserPath | None = None
     """A file of the only species to report, with a scientific or common name on each line.
     BirdNET's species lists work as they are."""
+
+    language: LanguageCode | None = None
+    """The language of the birds' common names, such as `de`, `fr` or `en_uk`; by default the model's
+    own. `songpost setup` installs the names. Changing it changes no counts."""
+
+    species_names: UserPath | None = None
+    """A file of your own common names, with lines such as `Turdus merula_Amsel`. They go before
+    those of `language`."""
 
     min_occurrence: float = Field(default=0.03, ge=0, le=1)
     """Leave out a species that the range model finds less likely than this at the place and week,

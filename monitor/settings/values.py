@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from monitor.common.files import user_path
+from monitor.common.language_codes import language_code
 from monitor.common.text import tidy
 from monitor.common.zones import find_zone
 
@@ -25,6 +26,7 @@ def _channel_list(given: object) -> object:
 
 
 Slug = Annotated[str, AfterValidator(slug)]
+LanguageCode = Annotated[str, AfterValidator(language_code)]
 UserPath = Annotated[Path, AfterValidator(user_path)]
 ZoneName = Annotated[str, AfterValidator(lambda name: find_zone(name).key)]
 Channels = Annotated[tuple[Annotated[int, Field(ge=1, le=64)], ...], BeforeValidator(_channel_list)]
