@@ -197,8 +197,8 @@ class Analyser:
         """For an interval with no start. A time that has no zone is taken to be the station's."""
         origin = interval.origin
         start_s = origin.assumed_start_s
-        if start_s is None and origin.local_start and origin.start_s is None:
-            start_s = origin.local_start.replace(tzinfo=self._station_zone).timestamp()
+        if start_s is None and origin.start_s is None and origin.clock_start:
+            start_s = origin.clock_start.replace(tzinfo=self._station_zone).timestamp()
         return None if start_s is None else utc_text(start_s + interval.offset_s)
 
     def report(self, item: Scored, *, replay: bool, time_doubtful: bool = False) -> Report:

@@ -95,6 +95,13 @@ class Origin:
     assumed_start_s: float | None = None  # where to file a recording that has no `start_s`
     day: date | None = None  # of a recording whose name gives a date but no time
 
+    @property
+    def clock_start(self) -> datetime | None:
+        """The recorder's clock at offset 0, without a zone. A date alone means its midnight."""
+        if self.local_start:
+            return self.local_start.replace(tzinfo=None)
+        return datetime.combine(self.day, datetime.min.time()) if self.day else None
+
 
 @dataclass
 class Interval:

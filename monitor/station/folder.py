@@ -34,7 +34,7 @@ POSSIBLE_TIMES_S = (-2e9, 3e10)  # within the years that messages can hold, 1900
 
 def _filed_at_s(origin: Origin, zone: tzinfo, end_s: float, duration_s: float) -> float:
     """With no zone, a time is taken to be in `zone`. With no time, a file ends at `end_s`."""
-    local = origin.local_start
+    local = origin.clock_start
     local_s = local.replace(tzinfo=zone).timestamp() if local else None
     earliest_s, latest_s = POSSIBLE_TIMES_S
     for time_s in (origin.start_s, local_s, end_s - duration_s):
@@ -84,9 +84,7 @@ class FolderSource(Source):
             is_length_right = bool(file.riff and file.riff.is_length_right)
         if not fingerprint.duration_s:
             raise SongpostError(f"{due.name} holds no audio; check that it was copied whole")
-        local = origin.local_start
-        # Without its zone, which may be ours and not the recorder's.
-        stated_start = local.replace(tzinfo=None).isoformat() if local else ""
+        stated_start = origin.clock_start.isoformat() if origin.clock_start else ""
         duration_s = fingerprint.duration_s
         start_s = _filed_at_s(origin, settings.station_zone, due.status.st_mtime, duration_s)
         found = Recording(

@@ -16,7 +16,7 @@ class Recording:
     site: str
     source: str  # that found it
     channels: str  # that were listened to, such as `1,2`; empty for all
-    stated_start: str  # as the recorder wrote it, with or without a zone; empty if it wrote none
+    stated_start: str  # by the recorder's clock, without a zone; empty if it gave none
     start_s: float  # the Unix time at which it is filed
     is_start_assumed: bool
     path: str  # absolute

@@ -167,6 +167,12 @@ def test_without_a_zone_detections_and_effort_are_filed_on_one_day(watch, monkey
     assert watch.rows(filed) == [(MAY_DAY_S + 8 * 3600,)]
 
 
+def test_a_name_with_only_a_date_is_filed_on_that_day(watch):
+    watch.put("pond_2026-06-15.wav", SONG)
+    watch.settle()
+    assert watch.rows("SELECT day FROM days UNION SELECT day FROM effort") == [("2026-06-15",)]
+
+
 def test_a_change_of_model_is_told_and_counts_nothing_twice(watch, tmp_path, caplog):
     watch.put(DATED, SONG)
     watch.settle()
