@@ -14,9 +14,12 @@ def dashboard(
     port: options.Port = None,
     host: options.Host = None,
     config: options.ConfigOption = None,
+    language: options.Language = None,
+    species_names: options.SpeciesNames = None,
 ) -> None:
     """Subscribe to a fleet's topics, store them, and serve the dashboard."""
     from monitor.dashboard.server import serve
+    from monitor.models.translation import translation_of
     from monitor.mqtt.broker import Broker
     from monitor.mqtt.subscriber import Subscriber
     from monitor.store.database import Store
@@ -24,6 +27,7 @@ def dashboard(
     settings = options.settings_of(context)
     start_logging(as_json=settings.log_format == "json", never_wait=True)
     with Store(settings.data_folder("fleet")) as store:
+        store.translation = translation_of(settings)
         subscriber = Subscriber(store, Broker.of(settings.mqtt))
         on_stop_signal(subscriber.request_stop)
         serve(settings.dashboard.model_copy(update={"enabled": True}), store)

@@ -18,7 +18,8 @@ from monitor.formats.destination import opened
 from monitor.formats.outputs import check_files, check_folder
 from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import StoredReport, write_reports
-from monitor.models.labels import Names, read_thresholds
+from monitor.models.labels import read_thresholds
+from monitor.models.translation import Translation, translation_of
 from monitor.store import species, stations
 from monitor.store.database import Db, reading
 from monitor.store.garbled import garbled_as_damage
@@ -70,11 +71,13 @@ def _totals(found: Records) -> Totals:
     return totals
 
 
-def _thresholds(db: Db, min_confidence: float | None, path: Path | None) -> Thresholds:
+def _thresholds(
+    db: Db, min_confidence: float | None, path: Path | None, translation: Translation
+) -> Thresholds:
     """A species that the store lacks has nothing to leave out, but its name may be a slip."""
-    labels = species.labels(db)
+    labels = species.labels(db, untranslated=True)
     ids = list(labels)
-    names = Names(list(labels.values()))
+    names = translation.names(list(labels.values()))
     by_species: dict[int, float] = {}
     unheard = []
     for name, threshold in (read_thresholds(path) if path else {}).items():
@@ -132,6 +135,8 @@ def records(
     config: options.ConfigOption = None,
     latitude: options.Latitude = None,
     longitude: options.Longitude = None,
+    language: options.Language = None,
+    species_names: options.SpeciesNames = None,
 ) -> None:
     """Write out what a station has stored, as your reviews have corrected it."""
     settings = options.settings_of(context)
@@ -141,11 +146,14 @@ def records(
     target = None if output == Path("-") else output
     data_folder = settings.data_folder()
     inputs = chain(settings_inputs(context, settings), [data_folder / "thresholds.csv"])
-    with garbled_as_damage(data_folder), reading(data_folder) as db:
+    translation = translation_of(settings)
+    with garbled_as_damage(data_folder), reading(data_folder, translation) as db:
         name = settings.station if station else None
         found = Records(db, _chosen_stations(db, name, replay=replays))
         own_thresholds = settings.thresholds if thresholds else None
-        found = replace(found, thresholds=_thresholds(db, min_confidence, own_thresholds))
+        found = replace(
+            found, thresholds=_thresholds(db, min_confidence, own_thresholds, translation)
+        )
         if since:
             found = replace(found, since_s=_time_s(since, found.zone, is_end=False))
         if until:
@@ -157,7 +165,7 @@ def records(
 
             folder = target or Path(form)
             check_folder("--output", folder, inputs)
-            write_package(found, data_folder, folder, settings.place)
+            write_package(found, data_folder, folder, settings.place, translation)
             log.info("wrote the package %s", folder)
             return
         if target:

@@ -156,6 +156,7 @@ def replay(
     try:
         with ExitStack() as stack:
             reports = _resumed(job, journal) if journal else job.reports(names)
+            reports = job.analyser.translation.of_reports(reports)
             if delivery:
                 if journal:
                     outbox_folder = journal.folder

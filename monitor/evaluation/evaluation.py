@@ -35,7 +35,7 @@ def _warn_of_translations(results: GroundTruth) -> None:
     if names := [name for name, _ in results.unknown.most_common() if not is_scientific(name)]:
         log.warning(
             "the model does not know these names in BirdNET's results: %s; "
-            "if they are translated, give eBird's taxonomy as --codes",
+            "if they are translated, give their --language, or eBird's taxonomy as --codes",
             first_few(names),
         )
 
@@ -51,12 +51,13 @@ class Evaluation:
         target_precision: float,
     ) -> None:
         manifest = analyser.manifest
-        ground_truth = GroundTruth(annotations, manifest.labels, codes)
+        ground_truth = GroundTruth(annotations, manifest.labels, codes, analyser.translation)
         _warn_of_names(ground_truth)
         job = Replay(analyser, annotations.file_names)
         predictions, exhaustive = predict_with_reference(job, ground_truth)
 
         self._codes = codes
+        self._translation = analyser.translation
         self._target_precision = target_precision
         self.metrics = Metrics(predictions)
         self.birdnet_metrics: Metrics | None = None
@@ -76,11 +77,13 @@ class Evaluation:
         """Score BirdNET's results on the same intervals: on the model's species, and on all."""
         intervals = self.metrics.predictions.intervals
         same_species = self.metrics.predictions.ground_truth
-        named = GroundTruth(results, same_species.labels, self._codes)
+        named = GroundTruth(
+            results, same_species.untranslated_labels, self._codes, self._translation
+        )
         _warn_of_translations(named)
         labels = all_labels(named, same_species)
-        all_named = GroundTruth(results, labels, self._codes)
-        all_species = GroundTruth(same_species.annotations, labels, self._codes)
+        all_named = GroundTruth(results, labels, self._codes, self._translation)
+        all_species = GroundTruth(same_species.annotations, labels, self._codes, self._translation)
 
         on_same = Metrics(as_predictions(named, intervals, same_species, min_confidence))
         on_all = Metrics(as_predictions(all_named, intervals, all_species, min_confidence))

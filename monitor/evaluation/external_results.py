@@ -98,7 +98,7 @@ def _missing_labels(labels: list[Label], named: GroundTruth) -> list[Label]:
 
 def all_labels(results: GroundTruth, ground_truth: GroundTruth) -> list[Label]:
     """The model's species, then the others in the results, then the others that are annotated."""
-    labels = list(ground_truth.labels)
+    labels = list(ground_truth.untranslated_labels)
     labels += _missing_labels(labels, results)
     labels += _missing_labels(labels, ground_truth)
     return labels

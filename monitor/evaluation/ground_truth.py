@@ -14,7 +14,8 @@ from monitor.evaluation.audio_index import folded
 from monitor.evaluation.events import Bird, Events
 from monitor.evaluation.label_rows import NO_BIRD
 from monitor.evaluation.ranking import Bools, Doubles
-from monitor.models.labels import Label, Names
+from monitor.models.labels import Label
+from monitor.models.translation import UNTRANSLATED, Translation
 from monitor.models.written_names import is_scientific, names_in
 from monitor.pipeline.intervals import Interval
 
@@ -46,11 +47,16 @@ class GroundTruth:
     """Which of `labels` are present in any stretch of the annotated recordings."""
 
     def __init__(
-        self, annotations: Annotations, labels: Sequence[Label], codes: dict[str, str]
+        self,
+        annotations: Annotations,
+        labels: Sequence[Label],
+        codes: dict[str, str],
+        translation: Translation = UNTRANSLATED,
     ) -> None:
         self.annotations = annotations
-        self.labels = labels
-        self.names = Names(labels)
+        self.untranslated_labels = labels
+        self.labels = translation.of_labels(labels)
+        self.names = translation.names(labels)
         self._codes = codes
         self.species_of = cache(self._species_of)
         self._species_timelines = lru_cache(maxsize=1)(self._timelines_by_column)

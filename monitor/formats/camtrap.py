@@ -8,10 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from monitor.common.errors import SongpostError, UsageError
+from monitor.common.language_codes import three_letter_code
 from monitor.common.place import Place
 from monitor.formats.camtrap_folder import DESCRIPTOR, MEDIA, filled_in_by_hand, staged_package
 from monitor.formats.cells import write_csv
-from monitor.store import sites
+from monitor.models.labels import Label
+from monitor.models.translation import Translation
+from monitor.store import sites, species
 from monitor.store.clips import clip_path
 from monitor.store.database import Row
 from monitor.store.records import Records
@@ -80,7 +83,7 @@ class _Observations:
         self._data_folder = data_folder
         self._out = out
         self.media: dict[str, Row] = {}  # by report
-        self.common_names: dict[str, str] = {}  # by scientific name
+        self.scientific_names: set[str] = set()
 
     def _copy_clip(self, detection: Row) -> None:
         report_id = detection["report_id"]
@@ -103,7 +106,7 @@ class _Observations:
     def add(self, detection: Row) -> Row:
         if detection["has_clip"]:
             self._copy_clip(detection)
-        self.common_names[detection["scientific_name"]] = detection["common_name"]
+        self.scientific_names.add(detection["scientific_name"])
         report_id = detection["report_id"]
         return {
             "observationID": f"{report_id}-{detection['model_species']}",
@@ -126,7 +129,19 @@ def _write_table(out: Path, name: str, rows: Iterable[Row]) -> None:
         write_csv(file, (list(map(row.get, fields)) for row in rows))
 
 
-def _descriptor(deployments: list[Row], common_names: dict[str, str]) -> Row:
+def _taxon(label: Label, translation: Translation) -> Row:
+    """With the model's common name, and the one in the user's language if there is one."""
+    names = {"eng": label.common_name}
+    if translated := translation.common_name(label.scientific_name, ""):
+        names[three_letter_code(translation.language)] = translated
+    return {
+        "scientificName": label.scientific_name,
+        "taxonRank": "species",
+        "vernacularNames": names,
+    }
+
+
+def _descriptor(deployments: list[Row], taxa: list[Row]) -> Row:
     """The content of `datapackage.json`."""
     names = sorted({row["locationName"] for row in deployments})
     return {
@@ -150,10 +165,7 @@ def _descriptor(deployments: list[Row], common_names: dict[str, str]) -> Row:
             "start": min(row["deploymentStart"] for row in deployments)[:10],
             "end": max(row["deploymentEnd"] for row in deployments)[:10],
         },
-        "taxonomic": [
-            {"scientificName": name, "taxonRank": "species", "vernacularNames": {"eng": common}}
-            for name, common in sorted(common_names.items())
-        ],
+        "taxonomic": taxa,
         "resources": [
             {
                 "name": name,
@@ -169,7 +181,9 @@ def _descriptor(deployments: list[Row], common_names: dict[str, str]) -> Row:
     }
 
 
-def write_package(records: Records, data_folder: Path, out: Path, place: Place | None) -> None:
+def write_package(
+    records: Records, data_folder: Path, out: Path, place: Place | None, translation: Translation
+) -> None:
     """`place` overrides that of every station."""
     deployments = list(_deployments(records, place))
     if not deployments:
@@ -180,5 +194,8 @@ def write_package(records: Records, data_folder: Path, out: Path, place: Place |
         _write_table(folder, "deployments", deployments)
         _write_table(folder, "observations", map(observations.add, records.counted_detections()))
         _write_table(folder, "media", observations.media.values())
-        descriptor = _descriptor(deployments, observations.common_names) | filled_in
+        stored = species.labels(records.db, untranslated=True).values()
+        labels = {label.scientific_name: label for label in stored}
+        taxa = [_taxon(labels[name], translation) for name in sorted(observations.scientific_names)]
+        descriptor = _descriptor(deployments, taxa) | filled_in
         (folder / DESCRIPTOR).write_text(json.dumps(descriptor, indent=2) + "\n", encoding="utf-8")

@@ -17,6 +17,7 @@ from monitor.messages import Detection, Report, utc_text
 from monitor.models.bundle import Bundle, Manifest, find_bundle
 from monitor.models.model import GPU_BATCH_SIZE, Model
 from monitor.models.onnx_session import CPU_BATCH_SIZE, CUDA
+from monitor.models.translation import translation_of
 from monitor.pipeline.cascade import Cascade, Scored
 from monitor.pipeline.device import choose_model
 from monitor.pipeline.intervals import Interval, WindowPlan
@@ -87,6 +88,7 @@ class Analyser:
         self.settings = settings
         bundle = bundle or Bundle.load(find_bundle(settings.model))
         manifest = self.manifest = bundle.manifest
+        self.translation = translation_of(settings, manifest.labels)  # reports are made without it
         interval_s = _interval_s(settings, manifest)
         lead_in_s = settings.clips.lead_in_s if live and settings.clips.enabled else 0
         overlap_s = _overlap_s(settings, manifest)
@@ -106,7 +108,9 @@ class Analyser:
         if self.threads > 1:
             self._pool = ThreadPoolExecutor(self.threads, "analysis")
         reviewed_thresholds = settings.data_folder() / "thresholds.csv" if live else None
-        self.species_filter = SpeciesFilter(self.model, settings, reviewed_thresholds)
+        self.species_filter = SpeciesFilter(
+            self.model, settings, reviewed_thresholds, self.translation
+        )
         self.cascade = Cascade(self.model, self.window_plan, settings.place_for)
         deciding = settings.model_dump_json(include=DECIDING_SETTINGS)
         self._revision = hashlib.sha256(

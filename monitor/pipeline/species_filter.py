@@ -16,6 +16,7 @@ from monitor.common.text import MOST_NAMED, first_few
 from monitor.models.bundle import Manifest
 from monitor.models.labels import Names, read_species_list, read_thresholds
 from monitor.models.model import Model
+from monitor.models.translation import UNTRANSLATED, Translation
 from monitor.pipeline.intervals import Interval
 from monitor.settings import Settings
 
@@ -82,11 +83,15 @@ def _notes(manifest: Manifest, place: Place | None) -> list[str]:
 
 class SpeciesFilter:
     def __init__(
-        self, model: Model, settings: Settings, thresholds_if_present: Path | None = None
+        self,
+        model: Model,
+        settings: Settings,
+        thresholds_if_present: Path | None = None,
+        translation: Translation = UNTRANSLATED,
     ) -> None:
         self._model, self._settings = model, settings
         manifest = model.manifest
-        self._names = Names(manifest.labels)
+        self._names = translation.names(manifest.labels)
         self.min_confidence = (
             manifest.min_confidence if settings.min_confidence is None else settings.min_confidence
         )

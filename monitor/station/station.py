@@ -62,6 +62,7 @@ class Station:
         self.analyser = analyser
         self.clock = clock
         self.zone = settings.station_zone
+        store.translation = analyser.translation
         self.outbox = Outbox(store)
         self.publisher = Publisher(
             self.outbox,
@@ -146,6 +147,7 @@ class Station:
         if report.detections or (reading and reading.is_repeat(report)):
             topic = self.settings.mqtt.birdnet_topic
             news = reading.news_in(report) if reading else report  # that format has no ids
+            news = self.analyser.translation.of_report(news)
             copies = birdnet_go.messages(news, topic, self.zone) if topic else []
             self.outbox.add_report(report, copies)
         tracked.record(timed, item, report)
@@ -159,6 +161,7 @@ class Station:
 
     def _announce(self, tracked: TrackedSource, report: Report, item: Scored) -> None:
         """What follows once a report is stored."""
+        report = self.analyser.translation.of_report(report)
         if report.detections:
             self.clips.offer(report.id, item.interval, is_live=tracked.source.is_live)
             if self.settings.mqtt.home_assistant:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from monitor.common.errors import SongpostError
+from monitor.models.translation import UNTRANSLATED, Translation
 from monitor.store import migrations
 from monitor.store.integrity import (
     FILE,
@@ -21,6 +22,7 @@ from monitor.store.integrity import (
     plain_errors,
     reader,
 )
+from monitor.store.translated import translate
 
 __all__ = [
     "FILE",
@@ -56,18 +58,20 @@ def rows(db: Db, sql: str, **values: Any) -> list[Row]:
 
 
 @contextmanager
-def reading(folder: Path) -> Iterator[Db]:
+def reading(folder: Path, translation: Translation = UNTRANSLATED) -> Iterator[Db]:
     """Read the store of a folder that the user named. An older one is upgraded only in a copy."""
     version = check_version(folder)
     if not version:
         raise SongpostError(f"{folder} holds no records; give a station's folder with --data-dir")
     with plain_errors(folder, "read"), closing(reader(folder)) as db:
         if version == SCHEMA_VERSION:
+            translate(db, translation)
             yield db
             return
         with closing(sqlite3.connect("")) as temporary:
             db.backup(temporary)
             migrations.migrate(temporary, version)
+            translate(temporary, translation)
             yield temporary
 
 
@@ -76,6 +80,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.translation = UNTRANSLATED  # of the names that leave it, in messages and on pages
         self.damage: StoreDamaged | None = None  # that any thread has met
         self._db: Db | None = None
         self._is_closed = False
@@ -152,6 +157,16 @@ class Store:
             except StoreDamaged as damage:
                 self.damage = damage
                 raise
+
+    def reader(self) -> Db:
+        """A new connection that only reads, in the user's language. The caller closes it."""
+        db = reader(self.folder)
+        try:
+            translate(db, self.translation)
+        except ReadError:
+            db.close()
+            raise
+        return db
 
     def close(self) -> None:
         with self._lock:

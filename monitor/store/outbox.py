@@ -99,14 +99,15 @@ class Outbox:
     def add_report(self, report: Report, copies: Sequence[Message] = ()) -> None:
         """`copies` tell of the same report in other formats."""
         received_s = time.time()
+        translation = self.store.translation
 
         def write(db: Db) -> list[Message] | None:
             sightings = ingest.add_report(db, report, received_s)
             if sightings is None:
                 return None
-            return [Message.of(sighting) for sighting in sightings]
+            return [Message.of(translation.of(sighting)) for sighting in sightings]
 
-        self._add(_Entry(write, [Message.of(report), *copies]))
+        self._add(_Entry(write, [Message.of(translation.of_report(report)), *copies]))
 
     def add_summary(self, summary: Summary) -> None:
         def write(db: Db) -> list[Message] | None:

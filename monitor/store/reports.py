@@ -9,6 +9,7 @@ from dataclasses import replace
 from monitor.models.labels import canonical
 from monitor.store.database import Db, Row, each_row
 from monitor.store.query import DetectionQuery
+from monitor.store.translated import translated_names
 
 PAGE = 2000  # reports that are read at once: a long read would let the log grow
 
@@ -64,8 +65,10 @@ def _reviewed(detection: Row, change: Row | None, *, as_published: bool) -> Row 
     return reviewed
 
 
-def _changed_body(body: str, changes: Changes, *, as_published: bool) -> str | None:
-    """None if no detection is left."""
+def _changed_body(
+    body: str, changes: Changes, names: dict[str, str], *, as_published: bool
+) -> str | None:
+    """None if no detection is left. `names` are the common names to give, by scientific name."""
     report = json.loads(body)
     detections = (
         _reviewed(each, changes.get(canonical(each["scientific_name"])), as_published=as_published)
@@ -74,6 +77,8 @@ def _changed_body(body: str, changes: Changes, *, as_published: bool) -> str | N
     report["detections"] = list(filter(None, detections))
     if not report["detections"]:
         return None
+    for each in report["detections"]:
+        each["common_name"] = names.get(canonical(each["scientific_name"]), each["common_name"])
     return json.dumps(report, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -87,8 +92,11 @@ def bodies(db: Db, query: DetectionQuery, *, as_published: bool = False) -> Iter
         last_s = page[-1][0]
         of_page = replace(query, since_s=first_s, until_s=math.nextafter(last_s, math.inf))
         changes = _changes(db, of_page)
+        names = translated_names(db)
         for _, seq, body in page:
-            if seq not in changes:
+            if seq not in changes and not names:
                 yield body
-            elif changed := _changed_body(body, changes[seq], as_published=as_published):
+            elif changed := _changed_body(
+                body, changes.get(seq, {}), names, as_published=as_published
+            ):
                 yield changed

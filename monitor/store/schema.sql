@@ -17,7 +17,7 @@ CREATE TABLE species (
     common_name TEXT NOT NULL
 );
 
--- Only reports with detections. `body` is the message as it was published.
+-- Only reports with detections. `body` is the message as it was published, but for any translation.
 CREATE TABLE reports (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,

@@ -21,9 +21,10 @@ def find_or_add(db: Db, scientific_name: str, common_name: str) -> int:
     return int(row[0])
 
 
-def labels(db: Db) -> dict[int, Label]:
+def labels(db: Db, *, untranslated: bool = False) -> dict[int, Label]:
     """By id."""
-    found = db.execute("SELECT id, scientific_name, common_name FROM species")
+    table = "main.species" if untranslated else "species"
+    found = db.execute(f"SELECT id, scientific_name, common_name FROM {table}")
     return {
         species_id: Label(scientific_name=scientific_name, common_name=common_name)
         for species_id, scientific_name, common_name in found
