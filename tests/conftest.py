@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import monitor  # noqa: F401 - turns telemetry off before anything imports ONNX Runtime
 from tests import toys
+from tests.browser.fixtures import browsers, page  # noqa: F401
 from tests.support import SONGPOST, Listener, Mosquitto, Process, free_port
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)

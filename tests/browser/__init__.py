@@ -1,0 +1,1 @@
+"""Real browsers for tests: Chromium and Debian's Firefox, both through Selenium."""
