@@ -56,7 +56,7 @@ def score(annotations, file_hours):
         for start_s, scores in zip(range(0, 3600 * file_hours, INTERVAL_S), drawn, strict=False):
             collector.add(Outcome(file, start_s, start_s + INTERVAL_S, scores, scores >= THRESHOLD))
     predictions = collector.finish()
-    summarise(Metrics(predictions), 0.9, THRESHOLD)
+    summarise(Metrics(predictions), 0.9)
     confusions(predictions)
 
 

@@ -76,8 +76,16 @@ def evaluate(
 
     print(json.dumps(result, indent=1) if as_json else as_text(result))
     if thresholds_out:
-        thresholds = {row["scientific_name"]: row["threshold"] for row in result["species"]}
-        write_thresholds(thresholds_out, thresholds)
+        offered = [row for row in result["species"] if row["threshold"] is not None]
+        write_thresholds(
+            thresholds_out, {row["scientific_name"]: row["threshold"] for row in offered}
+        )
+        log.info(
+            "%s has a threshold for %d of %d species",
+            thresholds_out,
+            len(offered),
+            len(result["species"]),
+        )
     if report:
         from monitor.evaluation.report import write_report
 

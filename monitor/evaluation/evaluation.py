@@ -67,7 +67,7 @@ class Evaluation:
             "model": manifest.name,
             "min_confidence": min_confidence,
             "target_precision": target_precision,
-            **summarise(self.metrics, target_precision, min_confidence),
+            **summarise(self.metrics, target_precision),
             "shortcuts": early_exit_costs(predictions, exhaustive, member_names),
             "unmentioned": [printable(str(path)) for path in annotations.unmentioned],
             "failed": job.failures,
@@ -89,5 +89,5 @@ class Evaluation:
         on_all = Metrics(as_predictions(all_named, intervals, all_species, min_confidence))
         precision = self._target_precision
         self.birdnet_metrics = on_same
-        self.result["birdnet"] = summarise(on_same, precision, min_confidence)
-        self.result["birdnet_all_species"] = summarise(on_all, precision, min_confidence)
+        self.result["birdnet"] = summarise(on_same, precision)
+        self.result["birdnet_all_species"] = summarise(on_all, precision)

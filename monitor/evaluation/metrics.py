@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.audio.samples import Floats
 from monitor.evaluation.predictions import Cells, Predictions, Ranking
 from monitor.evaluation.ranking import Bools, Curve, Doubles
 
@@ -80,6 +81,14 @@ class Metrics:
         labels = len(self.predictions.ground_truth.labels)
         _, firsts = np.unique(recordings * labels + cells["column"], return_index=True)
         return cells[firsts]
+
+    def high_scores(self, column: int) -> Floats:
+        """The highest score in each unit where a species has a high one, annotated or not."""
+        cells = self.predictions.high_cells
+        own = np.sort(cells[cells["column"] == column], order="score")[::-1]
+        units = own["row"] if self.is_timed else self.predictions.intervals.recording[own["row"]]
+        _, firsts = np.unique(units, return_index=True)
+        return np.asarray(own["score"][firsts])
 
     @cached_property
     def curves(self) -> dict[int, Curve]:

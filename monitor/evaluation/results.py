@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.audio.samples import Floats
 from monitor.evaluation.metrics import Metric, Metrics, mean_reciprocal_rank
-from monitor.evaluation.predictions import Predictions, Ranking
-from monitor.evaluation.ranking import Bools, calibration_error, threshold_for
+from monitor.evaluation.predictions import LEAST_KEPT_SCORE, Predictions, Ranking
+from monitor.evaluation.ranking import Bools, calibration_error
+from monitor.evaluation.thresholds import offer_threshold
 
 Result = dict[str, Any]
 
@@ -34,7 +36,19 @@ def _confidence_intervals(metrics: dict[str, Metric], recordings: int) -> Result
     }
 
 
-def _annotated_figures(metrics: Metrics, at: int, goal: float, usual: float) -> Result:
+def _threshold_figures(scores: Floats, is_right: Bools, goal: float) -> Result:
+    """Scores too low ever to be reported are most of all scores, and would bend the curve."""
+    is_candidate = scores >= LEAST_KEPT_SCORE
+    offer = offer_threshold(scores[is_candidate], is_right[is_candidate], goal)
+    return {
+        "checked": int(is_candidate.sum()),
+        "threshold": offer.threshold,
+        "threshold_interval": offer.interval,
+        "no_threshold": offer.reason,
+    }
+
+
+def _annotated_figures(metrics: Metrics, at: int, goal: float) -> Result:
     """Of the species with this place among the annotated ones."""
     reported = metrics.reported[:, at]
     present = metrics.present[:, at]
@@ -46,36 +60,34 @@ def _annotated_figures(metrics: Metrics, at: int, goal: float, usual: float) -> 
         "recall": _rounded(reported[expected].mean()) if expected.any() else None,
         "average_precision": _rounded(metrics.curves[at].average_precision()),
         "auc": _rounded(metrics.curves[at].area_under_roc()),
-        "threshold": threshold_for(metrics.scores[:, at], present, goal, usual),
+        **_threshold_figures(metrics.scores[:, at], present, goal),
     }
 
 
-def _species_rows(metrics: Metrics, goal: float, usual: float) -> Iterator[Result]:
-    """Each threshold aims at the precision `goal`. `usual` is the threshold in force."""
+def _species_rows(metrics: Metrics, goal: float) -> Iterator[Result]:
+    """Each threshold aims at the precision `goal`."""
     ground_truth = metrics.predictions.ground_truth
     labels = ground_truth.labels
     places = {int(ground_truth.columns[at]): at for at in metrics.curves}
     counts = np.bincount(metrics.detections["column"], minlength=len(labels))
-    highest = np.zeros((len(labels), 1), np.float32)
-    cells = metrics.predictions.high_cells
-    np.maximum.at(highest[:, 0], cells["column"], cells["score"])
     for column, label in enumerate(labels):
         if column in places:
-            yield dict(label) | _annotated_figures(metrics, places[column], goal, usual)
+            yield dict(label) | _annotated_figures(metrics, places[column], goal)
         elif counts[column]:
+            scores = metrics.high_scores(column)
             yield dict(label) | {
                 "annotated": 0,
                 "reported": int(counts[column]),
                 "precision": 0.0,
                 **dict.fromkeys(("recall", "average_precision", "auc")),
-                "threshold": threshold_for(highest[column], np.array([False]), goal, usual),
+                **_threshold_figures(scores, np.zeros(len(scores), bool), goal),
             }
 
 
-def summarise(metrics: Metrics, target_precision: float, min_confidence: float) -> Result:
+def summarise(metrics: Metrics, target_precision: float) -> Result:
     """One program's figures, overall and for each species that was annotated or reported.
 
-    Each species' threshold aims at `target_precision`. `min_confidence` is the one in force.
+    Each species' threshold aims at `target_precision`.
     """
     predictions = metrics.predictions
     by_key = metrics.by_key()
@@ -92,7 +104,7 @@ def summarise(metrics: Metrics, target_precision: float, min_confidence: float) 
         "false_detections": len(predictions.false_detections),
         "calibration_error": _rounded(error),
         "confidence_intervals": _confidence_intervals(defined, metrics.recordings),
-        "species": list(_species_rows(metrics, target_precision, min_confidence)),
+        "species": list(_species_rows(metrics, target_precision)),
         "unknown_species": dict(predictions.ground_truth.unknown.most_common()),
     }
 

@@ -58,14 +58,30 @@ def test_timed_events_with_codes_a_birdnet_table_a_report_and_thresholds(tmp_pat
         result["birdnet"]["recall"],
         result["birdnet_all_species"]["recall"],
     ) == (1, 0.6667, 0.5)
-    assert [
-        len(each["detections"])
-        for each in replay(audio, "--model", toy, "--thresholds", tmp_path / "t.csv")
-    ] == [1, 0, 0, 0]
+    assert [(row["threshold"], row["no_threshold"]) for row in result["species"]] == [
+        (None, "too few reviews")
+    ]
+    assert replay(audio, "--model", toy, "--thresholds", tmp_path / "t.csv")[0]["detections"]
     page = (tmp_path / "r.html").read_text()
     assert page.count("data:image/png") == 3
     assert "<b>Strix" not in page
     assert "http" not in page.split("data:image")[0]
+
+
+@pytest.mark.parametrize(
+    ("event", "reported", "said"), [("0,75", 12, None), ("125,150", 30, "precision not reached")]
+)
+def test_a_threshold_is_offered_only_where_the_precision_is_reached(
+    tmp_path, toy, event, reported, said
+):
+    audio = write(tmp_path / "a.wav", hum(*np.linspace(0.98, 0.55, 30)), 8000)
+    truth = tmp_path / "truth.csv"
+    truth.write_text(f"file,start_s,end_s,species\na.wav,{event},Turdus merula\n")
+    outputs = ["--thresholds-out", tmp_path / "t.csv", "--report", tmp_path / "r.html"]
+    shown = songpost("evaluate", truth, "--json", "--model", toy, *outputs).stdout
+    assert json.loads(shown)["species"][0]["no_threshold"] == said
+    reports = replay(audio, "--model", toy, "--thresholds", tmp_path / "t.csv")
+    assert sum(len(each["detections"]) for each in reports) == reported
 
 
 def test_one_species_a_file_and_bird_or_no_bird(tmp_path):

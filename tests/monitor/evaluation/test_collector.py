@@ -47,7 +47,7 @@ def test_the_figures_are_those_of_dense_scores(seed):
         collector.add(Outcome(str(recording), 5 * at, 5 * at + 5, *own))
     predictions = collector.finish()
 
-    result = summarise(Metrics(predictions), 0.9, 0.5)
+    result = summarise(Metrics(predictions), 0.9)
     annotated = np.flatnonzero(present.any(axis=(0, 1)))
     curves = [Curve(scores[..., at].ravel(), present[..., at].ravel()) for at in annotated]
     ranks = map(ranking_precision, (scores**2).sum(axis=1), present.any(axis=1))
