@@ -37,7 +37,7 @@ class Api:
         self._station = station
         self._own_name = station.settings.station if station else None
         self._turns = threading.Semaphore(AT_ONCE)
-        self._reviews = ReviewApi(store, station, self._view)
+        self._reviews = ReviewApi(store, station)
 
     @property
     def station(self) -> "Station":

@@ -16,15 +16,21 @@ KINDS = ("flac", "png", "svg")
 CACHED = {"Cache-Control": "private, max-age=86400"}
 
 
+def clip_file(folder: Path, report_id: str) -> Path:
+    """A report's audio, as FLAC."""
+    path = clips.clip_path(folder, report_id)
+    if not path.exists():
+        raise LookupError("This clip is not kept. Old clips make room for newer ones.")
+    return path
+
+
 def clip_response(folder: Path, request: Request) -> Response:
     """`png` is the bare spectrogram. `svg` has axes, and a mark on the detected interval."""
     report_id = request.path_params["id"]
     kind = request.path_params["kind"]
     if not re.fullmatch("[0-9a-f]{32}", report_id) or kind not in KINDS:
         raise LookupError("there is no such clip")
-    path = clips.clip_path(folder, report_id)
-    if not path.exists():
-        raise LookupError("This clip is not kept. Old clips make room for newer ones.")
+    path = clip_file(folder, report_id)
     if kind == "flac":
         return FileResponse(path, media_type="audio/flac", headers=CACHED)
     audio = read_audio(path)

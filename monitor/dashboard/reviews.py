@@ -1,20 +1,25 @@
-"""Reviews: verdicts on clips, and the thresholds that they suggest."""
+"""Verdicts as the API takes them, and the names that a detection can be relabelled as."""
 
+import re
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from monitor.common.config import Config
 from monitor.common.errors import UsageError
 from monitor.common.text import tidy
-from monitor.dashboard.views import View
-from monitor.evaluation.ranking import threshold_for
-from monitor.models.labels import Label, Names, read_thresholds, write_thresholds
+from monitor.models.labels import Label, Names
+from monitor.models.written_names import is_scientific, spelling_key
 from monitor.pipeline.analyser import Analyser
-from monitor.store import species, stations, verdicts
+from monitor.store import species
 from monitor.store.database import Db, Row
+from monitor.store.stations import StationRow
+from monitor.store.verdicts import ReportUnderReview, Verdict, judgement_of
+
+MOST_ITEMS = 1000
+_BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
 
 
 class ReviewedDetection(Config):
@@ -22,11 +27,8 @@ class ReviewedDetection(Config):
     model_name: str  # the scientific name that the model gave
 
 
-class Review(Config):
-    """The body of `POST /api/review`."""
-
-    items: tuple[ReviewedDetection, ...] = Field(min_length=1, max_length=1000)
-    verdict: verdicts.Verdict | None  # None takes a verdict back
+class _Judged(Config):
+    verdict: Verdict | None  # None takes a verdict back
     relabel: str | None = Field(default=None, max_length=200)
 
     @model_validator(mode="after")
@@ -36,89 +38,99 @@ class Review(Config):
         return self
 
 
-class Threshold(Config):
-    """The body of `POST /api/thresholds`."""
+class Review(_Judged):
+    """The body of `POST /api/review`."""
 
-    species: str
-    threshold: float = Field(ge=0, le=1)
+    items: tuple[ReviewedDetection, ...] = Field(min_length=1, max_length=MOST_ITEMS)
 
 
-def _is_scientific_name(name: str) -> bool:
-    words = name.split()
-    is_two_or_three_words = len(words) in (2, 3) and all(word.isalpha() for word in words)
-    return is_two_or_three_words and name == name.capitalize()
+class EarlierVerdict(ReviewedDetection, _Judged):
+    pass
+
+
+class Undo(Config):
+    """The body of `POST /api/review/undo`: the `undo` of a review's answer."""
+
+    items: tuple[EarlierVerdict, ...] = Field(min_length=1)
+
+
+def known_labels(db: Db, analyser: Analyser) -> list[Label]:
+    """The species that the store or the model knows, each once."""
+    labels = [*analyser.manifest.labels, *species.labels(db).values()]
+    return list({label.scientific_name: label for label in labels}.values())
+
+
+def _new_label(scientific: str, common: str, known: list[Label], names: Names) -> Label:
+    """Of a species that is not known, unless it looks like a mistake."""
+    if meant := names.meant_by(scientific):
+        raise UsageError(f"{scientific!r} is not known; did you mean {meant!r}?")
+    if (column := names.column(common)) is not None:
+        raise UsageError(f"{common!r} is known already, as {known[column].scientific_name}")
+    is_common_name = spelling_key(scientific) == spelling_key(common)
+    if not _BINOMIAL.fullmatch(scientific) or (is_common_name and not is_scientific(scientific)):
+        raise UsageError(f"{scientific!r} is not a scientific name, such as Strix aluco")
+    return Label(scientific_name=scientific, common_name=common)
 
 
 def _find_label(db: Db, name: str, analyser: Analyser) -> Label:
-    """A species that the store or the model knows, or a new one: `Genus species_Common name`."""
-    known = [*species.labels(db).values(), *analyser.manifest.labels]
-    names = Names(known)
-    if (column := names.find(name)) is not None:
-        return known[column]
+    """A known species. Only the full form `Genus species_Common name` makes a new one."""
+    known = known_labels(db, analyser)
+    names = analyser.translation.names(known)
     scientific, _, common = map(tidy, name.partition("_"))
-    hint = names.hint(name)
-    may_be_misspelt = bool(hint) and not common
-    if may_be_misspelt or not _is_scientific_name(scientific):
-        raise UsageError(
-            f"{name!r} is not known{hint or '.'} Write a new species as `Genus species_Common name`"
-        )
-    return Label(scientific_name=scientific, common_name=common or scientific)
-
-
-def store_review(db: Db, review: Review, analyser: Analyser) -> None:
-    station = stations.find_or_add(db, analyser.settings.station)
-    relabel = _find_label(db, review.relabel, analyser) if review.relabel else None
-    for item in review.items:
-        verdicts.set_verdict(db, station, item.id, item.model_name, review.verdict, relabel)
-
-
-def _threshold_in_force(analyser: Analyser, column: int | None) -> float | None:
-    """None for a species that is never reported."""
-    if column is None:
-        return None
-    threshold = float(analyser.species_filter.thresholds[column])
-    return None if np.isinf(threshold) else round(threshold, 4)
-
-
-def precision(view: View, analyser: Analyser) -> Row:
-    """For each reviewed species: how often it was right, and the threshold that reaches the goal."""
-    names = Names(analyser.manifest.labels)
-    by_species = groupby(
-        verdicts.reviewed(view.db, view.station),
-        lambda row: (row["scientific_name"], row["common_name"]),
+    is_full_form = " " in scientific and bool(common)
+    if (column := names.column(scientific if is_full_form else name)) is not None:
+        return known[column]
+    if is_full_form:
+        return _new_label(scientific, common, known, names)
+    raise UsageError(
+        f"{name!r} is not known{names.hint(name) or '.'} "
+        "Write a new species as `Genus species_Common name`"
     )
-    table = []
-    for (scientific_name, common_name), group in by_species:
-        rows = list(group)
-        confidences = np.array([row["confidence"] for row in rows], np.float32)
-        is_right = np.array([row["is_right"] for row in rows], bool)
-        offered = threshold_for(confidences, is_right, view.query.precision)
-        table.append(
+
+
+def _by_report[T: ReviewedDetection](
+    db: Db, station: StationRow, items: Iterable[T]
+) -> Iterable[tuple[str, ReportUnderReview, list[T]]]:
+    in_order = sorted(items, key=lambda item: item.id)
+    for report_id, own in groupby(in_order, lambda item: item.id):
+        yield report_id, ReportUnderReview.find(db, station, report_id), list(own)
+
+
+def store_review(db: Db, station: StationRow, review: Review, analyser: Analyser) -> list[Row]:
+    """Gives the earlier verdict of each detection that it changed, as `Undo` takes them."""
+    relabel = _find_label(db, review.relabel, analyser) if review.relabel else None
+    judgement = judgement_of(db, review.verdict, relabel)
+    names = {key: label.scientific_name for key, label in species.labels(db).items()}
+    earlier = []
+    for report_id, report, items in _by_report(db, station, review.items):
+        before = report.judgements()
+        for item in items:
+            report.judge(report.named(item.model_name), judgement)
+        after = report.judgements()
+        earlier += [
             {
-                "scientific_name": scientific_name,
-                "common_name": common_name,
-                "reviewed": len(rows),
-                "precision": round(float(is_right.mean()), 3),
-                "threshold": _threshold_in_force(analyser, names.find(scientific_name)),
-                "offered": offered,
-                "confirmed": int(is_right.sum()),
-                "confirmed_kept": int((is_right & (confidences >= offered)).sum()),
+                "id": report_id,
+                "model_name": names[named],
+                "verdict": was.verdict,
+                "relabel": was.relabel and names[was.relabel],
             }
-        )
-    return {"precision": table}
+            for named, was in before.items()
+            if was != after[named]
+        ]
+    return earlier
 
 
-def set_threshold(change: Threshold, analyser: Analyser) -> None:
-    """Write one species' threshold to the thresholds file, and put it in force."""
-    path = analyser.species_filter.path
-    assert path
-    labels = analyser.manifest.labels
-    names = Names(labels)
-    column = names.find(change.species)
-    if column is None:
-        raise UsageError(f"the model does not know {change.species!r}{names.hint(change.species)}")
-    before = read_thresholds(path) if path.exists() else {}
-    thresholds = {name: value for name, value in before.items() if names.find(name) != column}
-    thresholds[labels[column].scientific_name] = change.threshold
-    write_thresholds(path, thresholds)
-    analyser.species_filter.refresh()
+def undo_review(db: Db, station: StationRow, undo: Undo) -> None:
+    def earlier_label(name: str | None) -> Label | None:
+        if name and species.find(db, name) is None:
+            raise UsageError(f"no detection was ever relabelled as {name!r}")
+        return Label(scientific_name=name, common_name=name) if name else None
+
+    for _, report, items in _by_report(db, station, undo.items):
+        judgements = {
+            report.named(item.model_name): judgement_of(
+                db, item.verdict, earlier_label(item.relabel)
+            )
+            for item in items
+        }
+        report.store(judgements)

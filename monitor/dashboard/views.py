@@ -13,7 +13,6 @@ from monitor.store import counts, effort, facts, sites, species, stations
 from monitor.store.database import Db, Row
 from monitor.store.detections import Detections
 from monitor.store.query import DetectionQuery
-from monitor.store.stations import StationRow
 
 HOUR_S = 3600
 PAGE = 2000  # rows of a download that are read at once
@@ -39,24 +38,13 @@ class Query(Config):
     csv: str | None = None  # the list to download
 
 
-def _find_station(db: Db, name: str | None, replay: bool) -> StationRow:
-    """With no name, the first in the alphabet."""
-    if name:
-        station = stations.find(db, name, replay=replay)
-    else:
-        station = next(iter(stations.every(db, replay=replay)), None)
-    if station is None:
-        raise LookupError("no such station has been heard from")
-    return station
-
-
 class View:
     """One request's view of the store. Each public method gives the content of one answer."""
 
     def __init__(self, db: Db, query: Query, default_station: str | None) -> None:
         self.db = db
         self.query = query
-        self.station = _find_station(db, query.station or default_station, query.replay)
+        self.station = stations.chosen(db, query.station or default_station, replay=query.replay)
         self._today = datetime.now(self.station.zone).date()
         self._year = query.year or self._today.year
         self._species = None
@@ -90,9 +78,6 @@ class View:
         while page := self._page(before, PAGE):
             before = page[-1]["cursor"]
             yield page
-
-    def review_queue(self) -> Row:
-        return {"queue": self.selected.review_queue(self.query.limit)}
 
     def _sun(self, day: date) -> Row:
         if place := sites.place(self.db, self.station.name):

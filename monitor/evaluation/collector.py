@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,12 +66,21 @@ class Collector:
         cells["reported"] = outcome.reported[columns]
         self._high_cells += cells.tobytes()
 
+    def _without_unknown(self, outcome: Outcome) -> Outcome:
+        """A species that is not known to be there or absent is neither right nor wrong."""
+        span_s = np.array([[outcome.start_s, outcome.end_s]])
+        (known,) = self._ground_truth.known(outcome.file, span_s, np.arange(len(outcome.scores)))
+        scores = np.where(known, outcome.scores, 0)
+        return replace(outcome, scores=scores, reported=outcome.reported & known)
+
     def add(self, outcome: Outcome) -> None:
         """A recording's intervals come together, and in order."""
         if self._files[-1:] != [outcome.file]:
             if self._files:
                 self._rank_recording()
             self._files.append(outcome.file)
+        if self._ground_truth.has_doubts(outcome.file):
+            outcome = self._without_unknown(outcome)
         self._add_high_cells(outcome)
         self._recording.append(len(self._files) - 1)
         self._times_s.extend((outcome.start_s, outcome.end_s))

@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Bird(NamedTuple):
     code: str = ""  # from another column, for when the name is a translated one
     common_name: str = ""
     background: bool = False
+    is_rejected: bool = False  # among `Events.doubts`
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Events:
         self._numbers = array("i")
         self._times_s = array("d")
         self._confidences = array("f")
+
+    @cached_property
+    def doubts(self) -> "Events":
+        """Names that a reviewer rejected or left open. Neither says whether a bird is there."""
+        return Events()
 
     def add(self, bird: Bird, span_s: tuple[float, float], confidence: float = 1.0) -> None:
         self._numbers.append(self.birds.setdefault(bird, len(self.birds)))
@@ -73,7 +80,7 @@ class Events:
         return (self._event(at, birds) for at in range(len(self)))
 
     def _event(self, at: int, birds: list[Bird]) -> Event:
-        name, code, _, background = birds[self._numbers[at]]
+        name, code, _, background, _ = birds[self._numbers[at]]
         span_s = self._times_s[2 * at], self._times_s[2 * at + 1]
         stated_s = None if span_s == WHOLE_RECORDING else span_s
         return Event(name, stated_s, background, code, self._confidences[at])

@@ -43,6 +43,14 @@ class _Timeline:
         return np.asarray(self._reach_s[begun] > spans_s[:, 0])
 
 
+class _Doubts(NamedTuple):
+    """When a recording has a doubt, when it has a bird, and its doubts by name."""
+
+    any_name: _Timeline
+    birds: _Timeline
+    by_name: dict[tuple[bool, int], _Timeline]  # by whether it is rejected, and its column
+
+
 class GroundTruth:
     """Which of `labels` are present in any stretch of the annotated recordings."""
 
@@ -60,6 +68,7 @@ class GroundTruth:
         self._codes = codes
         self.species_of = cache(self._species_of)
         self._species_timelines = lru_cache(maxsize=1)(self._timelines_by_column)
+        self._doubt_timelines = lru_cache(maxsize=1)(self._timelines_of_doubts)
         self._by_file = {
             printable(str(path)): events for path, events in annotations.recordings.items()
         }
@@ -103,9 +112,9 @@ class GroundTruth:
     def _columns_of(self, bird: Bird) -> list[int]:
         return [column for _, column in self.species_of(bird) if column is not None]
 
-    def _timelines[K](self, file: str, keys: Callable[[Bird], Iterable[K]]) -> dict[K, _Timeline]:
+    @staticmethod
+    def _timelines[K](events: Events, keys: Callable[[Bird], Iterable[K]]) -> dict[K, _Timeline]:
         """A recording's events, sorted under the keys of their birds."""
-        events = self._by_file[file]
         places: dict[K, list[NDArray[np.intp]]] = defaultdict(list)
         for bird, own in events.by_bird():
             for key in keys(bird):
@@ -113,11 +122,38 @@ class GroundTruth:
         return {key: _Timeline(events.spans_s[np.concatenate(own)]) for key, own in places.items()}
 
     def _timelines_by_column(self, file: str) -> dict[int, _Timeline]:
-        return self._timelines(file, self._columns_of)
+        return self._timelines(self._by_file[file], self._columns_of)
 
     def has_bird(self, file: str, spans_s: Doubles) -> Bools:
         """(stretches, 2) -> (stretches,), whether or not the model knows the bird."""
         return _Timeline(self._by_file[file].spans_s).overlaps(spans_s)
+
+    def has_doubts(self, file: str) -> bool:
+        return len(self._by_file[file].doubts) > 0
+
+    def _timelines_of_doubts(self, file: str) -> _Doubts:
+        events = self._by_file[file]
+        by_name = self._timelines(
+            events.doubts, lambda bird: [(bird.is_rejected, own) for own in self._columns_of(bird)]
+        )
+        return _Doubts(_Timeline(events.doubts.spans_s), _Timeline(events.spans_s), by_name)
+
+    def is_bird_known(self, file: str, spans_s: Doubles) -> Bools:
+        """(stretches, 2) -> (stretches,): whether anyone has said if there is a bird."""
+        doubts = self._doubt_timelines(file)
+        return doubts.birds.overlaps(spans_s) | ~doubts.any_name.overlaps(spans_s)
+
+    def known(self, file: str, spans_s: Doubles, columns: NDArray[np.intp]) -> Bools:
+        """(stretches, 2) -> (stretches, columns): whether each species is known to be there or not.
+
+        A rejected name is absent, and says nothing of other species. An open one is not known.
+        """
+        known = np.repeat(self.is_bird_known(file, spans_s)[:, None], len(columns), axis=1)
+        for (is_rejected, column), timeline in self._doubt_timelines(file).by_name.items():
+            known[np.ix_(timeline.overlaps(spans_s), columns == column)] = is_rejected
+        for column, timeline in self._species_timelines(file).items():
+            known[np.ix_(timeline.overlaps(spans_s), columns == column)] = True
+        return known
 
     def present(self, file: str, spans_s: Doubles) -> Bools:
         """(stretches, 2) -> (stretches, annotated species), background species included."""
@@ -132,6 +168,16 @@ class GroundTruth:
         present = np.zeros(len(self.labels), bool)
         present[self.columns] = self.present(interval.origin.file or "", span_s)[0]
         return present
+
+    def has_open_name(self, interval: Interval) -> bool:
+        """Whether a reviewer left one of the names in it undecided."""
+        span_s = np.array([[interval.offset_s, interval.offset_s + interval.duration_s]])
+        by_name = self._doubt_timelines(interval.origin.file or "").by_name
+        return any(
+            timeline.overlaps(span_s)[0]
+            for (is_rejected, _), timeline in by_name.items()
+            if not is_rejected
+        )
 
     def in_recording(self, file: str, *, background: bool) -> Bools:
         """(labels,), with or without the background species."""
@@ -151,7 +197,10 @@ class GroundTruth:
     def in_words(self, file: str, spans_s: Doubles) -> list[str]:
         """The foreground birds of each stretch."""
         names: list[list[str]] = [[] for _ in spans_s]
-        for name, timeline in self._timelines(file, self._foreground_names).items():
+        for name, timeline in self._timelines(self._by_file[file], self._foreground_names).items():
             for stretch in np.flatnonzero(timeline.overlaps(spans_s)):
                 names[stretch].append(name)
-        return [", ".join(sorted(own)) or "no bird" for own in names]
+        nameless = np.where(self.is_bird_known(file, spans_s), "no bird", "not this species")
+        return [
+            ", ".join(sorted(own)) or str(words) for own, words in zip(names, nameless, strict=True)
+        ]

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from monitor.common.tables import Row, Table
+from monitor.common.tables import Row, Table, column_key
 from monitor.common.text import tidy
 from monitor.evaluation.events import WHOLE_RECORDING, Bird, Events
 from monitor.evaluation.label_tables import (
@@ -22,6 +22,8 @@ from monitor.evaluation.label_tables import (
 YES = {"1", "true", "yes", "y"}
 NO = {"0", "false", "no", "n"}
 NO_BIRD = {"nocall", "no call", "noise", "background", "silence"}
+# The verdicts that leave open whether there is a bird.
+DOUBTS = {"rejected", "unsure", "unreviewed"}
 BACKGROUND = ("background_species", "secondary_labels")
 TIME_UNITS = START | OFFSET | END | DURATION | {"file_offset_s": "s"}
 
@@ -33,6 +35,10 @@ def background_species(row: Row) -> tuple[str, ...]:
     parts = re.split(r"[;|,]", row.text(*BACKGROUND))
     names = [tidy(part.strip("[]'\" ")) for part in parts]
     return tuple(name for name in names if name)
+
+
+def verdict_of(row: Row) -> str:
+    return column_key(row.text("verdict"))
 
 
 def _has_bird(row: Row) -> bool:
@@ -108,8 +114,6 @@ class RowReader:
         return start_s, end_s
 
     def _is_birdless(self, row: Row, name: str) -> bool:
-        if self._follows_verdicts and row.text("verdict").casefold() == "rejected":
-            return True
         if self._has_presence:
             if not _has_bird(row):
                 return True
@@ -122,11 +126,15 @@ class RowReader:
     def add(self, row: Row, events: Events) -> None:
         """The row's own bird, if it has one, then its background species."""
         name = _tidy_name(row.text(*self._name).replace("\n", ";"))
-        if self._is_birdless(row, name):
+        verdict = verdict_of(row) if self._follows_verdicts else ""
+        if verdict not in DOUBTS and (verdict == "no_bird" or self._is_birdless(row, name)):
             return
         span_s = self._span_s(row) if self.timed else WHOLE_RECORDING
         confidence = _confidence(row) if self._results else 1.0
         bird = Bird(name, row.text(*self._code), row.text("common_name"))
+        if verdict in DOUBTS:
+            events.doubts.add(bird._replace(is_rejected=verdict == "rejected"), span_s)
+            return
         events.add(bird, span_s, confidence)
         for other in background_species(row) if self._has_background else ():
             events.add(Bird(other, background=True), WHOLE_RECORDING)

@@ -90,11 +90,16 @@ class Metrics:
         _, firsts = np.unique(units, return_index=True)
         return np.asarray(own["score"][firsts])
 
+    def _curve(self, scores: NDArray[Any], positive: Bools, known: Bools) -> Curve:
+        """Of the units that are `known`. All three are (units,)."""
+        return Curve(scores[known], positive[known], self._recording_of_unit[known])
+
     @cached_property
     def curves(self) -> dict[int, Curve]:
         """By place among the annotated species, for those that are present."""
+        known = self._by_unit(self.predictions.known)
         return {
-            at: Curve(self.scores[:, at], self.present[:, at], self._recording_of_unit)
+            at: self._curve(self.scores[:, at], self.present[:, at], known[:, at])
             for at in np.flatnonzero(self.present.any(axis=0)).tolist()
         }
 
@@ -112,7 +117,8 @@ class Metrics:
         presence = self.predictions.presence
         assert presence is not None
         has_bird = self._by_unit(self.predictions.has_bird)
-        return Curve(self._by_unit(presence), has_bird, self._recording_of_unit)
+        known = self._by_unit(self.predictions.is_bird_known)
+        return self._curve(self._by_unit(presence), has_bird, known)
 
     def mrr(self, power: int = 2) -> float:
         """Each recording's species are ranked by the mean of their scores to this power, 1 or 2."""
@@ -153,7 +159,7 @@ class Metrics:
 
     def _birdless_named(self) -> Metric:
         """Of the recordings without birds, the share with a detection."""
-        birdless = ~self._by_recording(self.predictions.has_bird)
+        birdless = ~self._by_recording(self.predictions.has_bird | ~self.predictions.is_bird_known)
         named = self._cells_by_recording(self.predictions.detections) > 0
         return _ratio(birdless & named, birdless)
 

@@ -85,6 +85,20 @@ class Predictions:
         return np.concatenate([ground_truth.has_bird(*own) for own in self.intervals.by_file()])
 
     @cached_property
+    def known(self) -> Bools:
+        """(intervals, annotated species): false where a review left it open."""
+        truth = self.ground_truth
+        return np.concatenate(
+            [truth.known(*own, truth.columns) for own in self.intervals.by_file()]
+        )
+
+    @cached_property
+    def is_bird_known(self) -> Bools:
+        """(intervals,): false where a review left open whether there is a bird."""
+        truth = self.ground_truth
+        return np.concatenate([truth.is_bird_known(*own) for own in self.intervals.by_file()])
+
+    @cached_property
     def foreground(self) -> Bools:
         """(recordings, annotated species), background species left out."""
         columns = self.ground_truth.columns

@@ -103,19 +103,3 @@ def calibration_error(confidence: Floats, right: Bools) -> float:
         for each in calibration_bins(confidence, right)
     ]
     return sum(gaps) / len(confidence) if gaps else math.nan
-
-
-def threshold_for(scores: Floats, right: Bools, precision: float, usual: float = 0) -> float:
-    """The lowest threshold whose detections reach `precision`.
-
-    Where there is none, one that is above every score and no lower than the usual one.
-    """
-    curve = Curve(scores, right)
-    precisions, _ = curve.points()
-    reaching = curve.thresholds[(precisions >= precision) & (curve.thresholds > 0)]
-    if reaching.size:
-        # Half a step lower, since the score may itself have been rounded up to four decimals.
-        rounded_down = float(np.floor(reaching[-1] * 1e4 - 0.5)) / 1e4
-        return max(rounded_down, 1e-4)
-    above_every_score = float(np.floor(scores.max(initial=0) * 100) + 1) / 100
-    return min(max(above_every_score, usual), 1.0)

@@ -130,9 +130,8 @@ def read_species_list(path: Path) -> list[str]:
     return [name for name in names if name]
 
 
-def _threshold_lines(path: Path) -> Iterator[tuple[int, str, str]]:
+def threshold_lines(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
     """Each line's number, name and threshold, as they are written."""
-    text = read_text(path)
     if table := table_with_any(THRESHOLD_COLUMNS, path, text):
         for row in table:
             yield row.line, row.text(*NAME_COLUMNS), row.text(*THRESHOLD_COLUMNS)
@@ -145,7 +144,7 @@ def _threshold_lines(path: Path) -> Iterator[tuple[int, str, str]]:
 def read_thresholds(path: Path) -> dict[str, float]:
     """Lines of a species and its threshold, with or without a header."""
     thresholds: dict[str, float] = {}
-    for line_number, name, written in _threshold_lines(path):
+    for line_number, name, written in threshold_lines(path, read_text(path)):
         where = f"{path}, line {line_number}"
         unclear = UsageError(f"{where}: write a species and a threshold from 0 to 1")
         try:

@@ -10,8 +10,6 @@ from monitor.store.database import Db, Row, rows
 from monitor.store.query import DetectionQuery
 from monitor.store.stations import StationRow
 
-REVIEW_BANDS = 6  # of confidence, from each of which the review queue takes alike
-
 
 @dataclass(frozen=True)
 class Detections:
@@ -96,18 +94,3 @@ class Detections:
         selected = f"""
             SELECT * FROM {with_clips(query.counted())} ORDER BY confidence DESC LIMIT :limit"""
         return self._described(selected, "d.confidence DESC", limit=limit)
-
-    def all_with_clips(self) -> list[Row]:
-        """Every detection of the station that has a clip, with those of one report together."""
-        every = DetectionQuery(self.query.stations).every()
-        return self._described(f"SELECT * FROM {with_clips(every)}", "d.report")
-
-    def review_queue(self, limit: int) -> list[Row]:
-        """Unreviewed clips from any source, taken in turn from each band of confidence."""
-        query = replace(self.query, source=None)
-        selected = f"""
-            SELECT *, row_number() OVER (PARTITION BY band ORDER BY time_s DESC) AS turn FROM (
-                SELECT *, ntile({REVIEW_BANDS}) OVER (ORDER BY confidence) AS band
-                FROM {with_clips(query.every())} WHERE verdict IS NULL
-            ) ORDER BY turn, band LIMIT :limit"""
-        return self._described(selected, "d.turn, d.band", limit=limit)

@@ -3,9 +3,11 @@
 import logging
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 from monitor.common.files import atomic_write, remove_partials
+from monitor.common.zones import find_zone
 from monitor.store.integrity import FILE, SCHEMA_VERSION
 
 log = logging.getLogger(__name__)
@@ -34,7 +36,12 @@ def keep_copy(db: sqlite3.Connection, folder: Path, version: int) -> None:
         db.backup(copy)
 
 
+def _local_time(time_s: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(time_s, find_zone(zone)):%Y-%m-%d %H:%M}"
+
+
 def migrate(db: sqlite3.Connection, version: int) -> None:
     """Each step is one transaction."""
+    db.create_function("local_time", 2, _local_time)
     for later in range(version + 1, SCHEMA_VERSION + 1):
         _run_script(db, f"to_schema_{later}.sql", later)

@@ -38,11 +38,21 @@ CREATE TABLE detections (
     source TEXT NOT NULL,
     confidence REAL NOT NULL,
     counted INTEGER,
-    verdict TEXT CHECK (verdict IN ('confirmed', 'rejected', 'relabelled')),
+    verdict TEXT CHECK (verdict IN ('confirmed', 'rejected', 'no_bird', 'relabelled', 'unsure')),
     PRIMARY KEY (station, time_s, report, species)
 ) WITHOUT ROWID;
 CREATE INDEX detections_by_species ON detections (station, counted, time_s, confidence, source, verdict);
 CREATE INDEX detections_reviewed ON detections (station, species) WHERE verdict IS NOT NULL;
+
+-- A row for each verdict, in the order in which they were given. `relabel` is the reviewer's species,
+-- which is not `counted` if another detection in the report counts for it already.
+CREATE TABLE reviews (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    report INTEGER NOT NULL,
+    species INTEGER NOT NULL,
+    relabel INTEGER,
+    UNIQUE (report, species)
+);
 
 CREATE TABLE summaries (
     seq INTEGER PRIMARY KEY,

@@ -40,6 +40,14 @@ def find(db: Db, name: str, *, replay: bool = False) -> StationRow | None:
     return _station(*row) if row else None
 
 
+def chosen(db: Db, name: str | None, *, replay: bool) -> StationRow:
+    """The one that a request names. With no name, the first in the alphabet."""
+    station = find(db, name, replay=replay) if name else next(iter(every(db, replay=replay)), None)
+    if station is None:
+        raise LookupError("no such station has been heard from")
+    return station
+
+
 def find_or_add(db: Db, name: str, *, replay: bool = False) -> StationRow:
     if station := find(db, name, replay=replay):
         return station

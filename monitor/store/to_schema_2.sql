@@ -1,4 +1,4 @@
--- From schema 1 to schema 2: sites, the catalogue of recordings, and spans.
+-- From schema 1 to schema 2: sites, the catalogue of recordings, spans, and more verdicts.
 
 ALTER TABLE reports ADD COLUMN recording INTEGER;
 ALTER TABLE reports ADD COLUMN model TEXT;
@@ -84,3 +84,57 @@ SELECT heard.station, heard.source, sites.id
 FROM (SELECT station, source FROM summaries UNION SELECT station, source FROM detections) heard
 JOIN stations ON stations.id = heard.station JOIN sites ON sites.name = stations.name
 WHERE NOT replay;
+
+-- A table's CHECK cannot be altered, so the table is made anew.
+DROP INDEX detections_by_species;
+DROP INDEX detections_reviewed;
+ALTER TABLE detections RENAME TO old_detections;
+CREATE TABLE detections (
+    station INTEGER NOT NULL,
+    time_s REAL NOT NULL,
+    report INTEGER NOT NULL,
+    species INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    counted INTEGER,
+    verdict TEXT CHECK (verdict IN ('confirmed', 'rejected', 'no_bird', 'relabelled', 'unsure')),
+    PRIMARY KEY (station, time_s, report, species)
+) WITHOUT ROWID;
+INSERT INTO detections SELECT * FROM old_detections;
+DROP TABLE old_detections;
+CREATE INDEX detections_by_species ON detections (station, counted, time_s, confidence, source, verdict);
+CREATE INDEX detections_reviewed ON detections (station, species) WHERE verdict IS NOT NULL;
+
+CREATE TABLE reviews (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    report INTEGER NOT NULL,
+    species INTEGER NOT NULL,
+    relabel INTEGER,
+    UNIQUE (report, species)
+);
+INSERT INTO reviews (report, species, relabel)
+SELECT report, species, iif(verdict = 'relabelled', counted, NULL) FROM detections
+WHERE verdict IS NOT NULL ORDER BY time_s;
+
+-- A relabelling to a species that its report already had was counted twice.
+CREATE TEMP TABLE doubles AS
+SELECT * FROM (
+    SELECT station, time_s, report, species, counted, local_time(time_s, zone) AS local,
+           row_number() OVER (
+               PARTITION BY report, counted ORDER BY verdict NULLS LAST, confidence DESC, species
+           ) AS place
+    FROM (SELECT DISTINCT station, time_s, report FROM detections WHERE verdict = 'relabelled')
+    JOIN detections USING (station, time_s, report) JOIN stations ON id = station
+    WHERE counted IS NOT NULL
+) WHERE place > 1;
+UPDATE detections SET counted = NULL
+WHERE (station, time_s, report, species) IN (SELECT station, time_s, report, species FROM doubles);
+UPDATE days SET count = count - twice FROM (
+    SELECT station AS own, counted, date(local) AS own_day, count(*) AS twice
+    FROM doubles GROUP BY 1, 2, 3
+) WHERE (station, species, day) = (own, counted, own_day);
+UPDATE hours SET count = count - twice FROM (
+    SELECT station AS own, counted, CAST(strftime('%H', local) AS INTEGER) AS own_hour, count(*) AS twice
+    FROM doubles GROUP BY 1, 2, 3
+) WHERE (station, species, hour) = (own, counted, own_hour);
+DROP TABLE doubles;

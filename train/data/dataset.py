@@ -14,6 +14,7 @@ from monitor.evaluation.events import Event
 from monitor.evaluation.label_tables import FILE, is_timed, label_tables, read_label_table
 from monitor.models.written_names import is_scientific
 from train.data.recording import Recording, bird_recording, noise_recording
+from train.data.reviewed import rows_to_learn
 from train.data.rows import read_row
 from train.data.species import species_in
 
@@ -77,7 +78,7 @@ def _entries(path: Path, birds: bool, codes: dict[str, str]) -> Sequence[Row | R
     table = read_label_table(path)
     if is_timed(table.columns):
         return list(_from_soundscapes(path, codes))
-    return list(table)
+    return rows_to_learn(table) if "verdict" in table.columns else list(table)
 
 
 def _check(recording: Recording) -> None:

@@ -63,7 +63,7 @@ export async function review({ query, signal, redraw, refresh }) {
     card("Precision and thresholds", h("span", {}, h("a", { href: address("training-set"), download: "" }, "Download as a training set"), " · ", download("precision", query, "precision")),
       table(precision, {
         Species: (row) => bird(row), "Reviewed*": (row) => row.reviewed, Right: (row) => percent(row.precision), Threshold: (row) => row.threshold ?? "not listed",
-        Offer: (row) => (row.threshold === row.offered ? "in force" : offer(row)),
+        Offer: (row) => row.no_offer ?? (row.threshold === row.offered ? "in force" : offer(row)),
       }, "Review a few clips, and each species' precision appears here.")),
   ];
 }

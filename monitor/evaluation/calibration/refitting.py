@@ -78,6 +78,8 @@ def refit(
 
     most_intervals = MOST_MEMBER_SCORES // (len(manifest.labels) * len(manifest.members))
     intervals = filterfalse(is_tail, job.intervals(names))
+    if ground_truth:
+        intervals = filterfalse(ground_truth.has_open_name, intervals)
     scored = analyser.scored(islice(intervals, most_intervals), exhaustive=True)
     calibration_set = CalibrationSet.gather(
         (item, ground_truth.present_in(item.interval) if ground_truth else None) for item in scored

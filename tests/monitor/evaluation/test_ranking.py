@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from monitor.evaluation.ranking import Curve, calibration_error, ranking_precision, threshold_for
+from monitor.evaluation.ranking import Curve, calibration_error, ranking_precision
 
 cases = st.lists(st.tuples(st.integers(0, 8), st.booleans(), st.integers(1, 3)), min_size=2).filter(
     lambda rows: len({row[1] for row in rows}) == 2
@@ -37,9 +37,4 @@ def test_small_cases_worked_out():
         np.array([True, True, False, True, False]),
     )
     assert ranking_precision(scores, scores == scores[2]) == pytest.approx(1 / 3)
-    assert [threshold_for(scores, truth, goal) for goal in (0.7, 0.9)] == pytest.approx(
-        [0.65, 0.85], abs=2e-4
-    )
-    assert threshold_for(scores, ~truth, 0.9) > 0.95
-    assert threshold_for(scores / 9, ~truth, 0.9, usual=0.75) == 0.75
     assert calibration_error(scores, truth) == pytest.approx((0.05 + 0.15 + 0.75 + 2 * 0.135) / 5)

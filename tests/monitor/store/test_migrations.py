@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from monitor.common.errors import SongpostError
-from monitor.store import migrations, sites
+from monitor.store import migrations, sites, stations
 from monitor.store.database import FILE, Store, reading
+from monitor.store.review_lists import ReviewList
+from monitor.store.verdicts import set_verdict
 from tests.monitor.station.watch import Watch, wav
 from tests.support import ROOT
 
@@ -83,3 +85,27 @@ def test_files_that_the_old_release_read_are_not_read_again(old, tmp_path, monke
         ("rewritten.wav", 0),
         ("rewritten.wav", 5),
     ]
+
+
+def test_a_relabelling_that_was_counted_twice_counts_once_and_can_be_changed(old):
+    with closing(sqlite3.connect(old / FILE)) as db, db:
+        totals = [db.execute(f"SELECT * FROM {table}").fetchall() for table in ("days", "hours")]
+        station, time_s, seq, _, source, _, heard, _ = db.execute(
+            "SELECT * FROM detections WHERE verdict = 'relabelled'"
+        ).fetchone()
+        own = (station, time_s, seq, heard, source, 0.5, heard)
+        db.execute("INSERT INTO detections VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", own)
+        for table in ("days", "hours"):
+            db.execute(f"UPDATE {table} SET count = count + 1 WHERE species = ?", (heard,))
+    with Store(old) as upgraded, upgraded.transaction() as db:
+        assert [
+            db.execute(f"SELECT * FROM {each}").fetchall() for each in ("days", "hours")
+        ] == totals
+        assert db.execute(
+            "SELECT count(*) FROM detections WHERE counted = ?", (heard,)
+        ).fetchone() == (1,)
+        (station,) = stations.every(db)
+        (row,) = ReviewList(db, station).batch("relabelled", 9).detections
+        assert row["scientific_name"] == "Cyanistes caeruleus"
+        set_verdict(db, station, row["id"], row["model_name"], "no_bird", None)
+        assert ReviewList(db, station).batch("no_bird", 9).total == 2

@@ -89,6 +89,8 @@ def test_a_station_delivers_its_backlog_serves_its_history_and_goes_on(
     assert delivered() == expected["backlog"]
     assert len(heard.on("/detections")) == 6
 
+    for row in expected["pages"]["/api/precision"]["precision"]:
+        row["offered"] = None  # from one review each
     for path, old in expected["pages"].items():
         assert shaped_like(old, request(port, path)[1]) == old, path
     rows = request(port, "/api/detections")[1]["detections"]
