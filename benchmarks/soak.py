@@ -95,7 +95,7 @@ class Loop(Feed):
 
 
 @app.command()
-def week(days: float = 7):
+def week(days: float = 7, model: str = "starter"):
     """The Jura day, over and over, through a live source, the store, clips and a real broker."""
     with scene() as (folder, keep):
         broker = keep(Mosquitto(folder))
@@ -110,6 +110,7 @@ def week(days: float = 7):
                 ) / 1e6
 
         settings = Settings(
+            model=model,
             mqtt={"url": broker.url},
             dashboard={"port": 0},
             clips={"quota_mb": 100},
@@ -234,7 +235,7 @@ def cpu_s(processes):
 
 
 @app.command()
-def microphone(seconds: int = 60):
+def microphone(seconds: int = 60, model: str = "starter"):
     """One PortAudio source: a quiet night, then a bird, then a shutdown with everything hung."""
     with scene() as (folder, keep):
         pulse = keep(Pulse(folder))
@@ -242,9 +243,8 @@ def microphone(seconds: int = 60):
         heard = keep(Listener(broker.port))
         mute = keep(socket.create_server(("127.0.0.1", 0)))  # a camera that never answers
         night = write(folder / "night.wav", sound("day")[: (seconds + 10) * RATE_HZ])
-        running = keep(
-            station(folder, "--source", "mic:testmic", "--mqtt", broker.url, env=pulse.env)
-        )
+        flags = ["--source", "mic:testmic", "--mqtt", broker.url, "--model", model]
+        running = keep(station(folder, *flags, env=pulse.env))
         player = keep(Process(["paplay", "-d", "mic", night], folder / "play.log", env=pulse.env))
         time.sleep(10)
         parent = psutil.Process(running.process.pid)

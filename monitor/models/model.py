@@ -81,6 +81,11 @@ class Model:
                     self._sessions[graph.name] = self._open(graph)
         return self._sessions[graph.name]
 
+    def unload(self, graph: Graph) -> None:
+        """Free a network's memory. It is loaded again if it is needed."""
+        with self._loading:
+            self._sessions.pop(graph.name, None)
+
     def scores(self, entry: Entry, inputs: Sequence[Floats]) -> Floats:
         """(windows, ...) -> (windows, outputs), from 0 to 1."""
         raw = self.session(entry).run(inputs)

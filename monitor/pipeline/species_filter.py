@@ -162,6 +162,16 @@ class SpeciesFilter:
         chances = self._model.session(graph).run([queries]).max(axis=0, keepdims=True)
         return np.asarray(self._model.by_label(graph, chances)[0])
 
+    def prepare_year(self) -> None:
+        """Find every week's species at the station's place, so that no range model stays in memory."""
+        place = self._settings.place
+        if place is None:
+            return
+        for week in (*WEEKS, WHOLE_YEAR):
+            self._likely(place, week)
+        if graph := self._model.manifest.range_model:
+            self._model.unload(graph)
+
     def in_week(self, place: Place, week: int) -> Floats | None:
         """(labels,) of thresholds, infinite for a species left out. None outside the region."""
         likely = self._likely(place, week)

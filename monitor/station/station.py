@@ -11,6 +11,7 @@ from itertools import islice
 
 from monitor import topics
 from monitor.common.errors import SongpostError
+from monitor.common.memory import return_freed_memory
 from monitor.messages import Report
 from monitor.mqtt import birdnet_go, home_assistant
 from monitor.mqtt.broker import Broker
@@ -125,8 +126,9 @@ class Station:
     def start(self) -> None:
         """Do all that is slow the first time, and then start the threads."""
         with extended_start_timeout():
+            self.analyser.species_filter.prepare_year()
             self.analyser.warm_up()
-        self.analyser.species_filter.at(None, self.clock.wall_s())  # runs any range model
+        return_freed_memory()
         self.outbox.add_write(self._store_settings)
         if self.settings.mqtt.home_assistant:
             names = [source.name for source in self.sources]

@@ -2,10 +2,14 @@
 
 import socket
 import threading
+from datetime import date
 
+import onnx
 import pytest
+from onnx import parser
 
 from monitor.common.errors import SongpostError
+from monitor.models.bundle import Graph
 from monitor.mqtt.broker import Broker
 from monitor.pipeline import device
 from monitor.pipeline.analyser import Analyser
@@ -14,7 +18,9 @@ from monitor.station import doctor, watchdog
 from monitor.station.clock import Clock
 from monitor.station.station import Station
 from monitor.store.database import Store
+from tests.monitor.pipeline.test_recordings import RANGE_MODEL
 from tests.support import free_port
+from tests.toys import bundle
 
 FALLBACK = "the GPU is not used: it is out of memory"
 
@@ -72,3 +78,23 @@ def test_health_and_doctor_say_why_the_gpu_is_not_used(make_station, monkeypatch
     assert [problem.startswith(FALLBACK) for problem in health.problems] == [True]
     with pytest.raises(SongpostError, match=FALLBACK):
         check_model()
+
+
+def test_a_station_knows_every_weeks_species_without_keeping_the_range_model(tmp_path):
+    folder = tmp_path / "ranged"
+    folder.mkdir()
+    onnx.save(parser.parse_model(RANGE_MODEL), folder / "range.onnx")
+    graph = Graph(name="range", file="range.onnx")
+    mqtt = {"url": f"127.0.0.1:{free_port()}"}
+    settings = Settings(
+        model=bundle(folder, range_model=graph), latitude=52, longitude=13, mqtt=mqtt
+    )
+    analyser = Analyser(settings, live=True)
+    with Store(tmp_path / "data") as store:
+        Station(analyser, [], store, Broker.of(settings.mqtt), Clock(), print).run()
+    (folder / "range.onnx").unlink()
+    days = (date(2027, 1, 15), date(2027, 5, 15), None)
+    is_likely = [analyser.species_filter.at(None, None, day)[0] < 1 for day in days]
+    assert is_likely == [False, True, True]
+    with pytest.raises(SongpostError, match="cannot load"):
+        analyser.model.session(graph)
