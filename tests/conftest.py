@@ -90,3 +90,21 @@ def station(tmp_path, broker, running):
         return process
 
     return start
+
+
+@pytest.fixture
+def new_user(tmp_path, monkeypatch):
+    """A user with no settings, models or translations, whose machine speaks English."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+
+
+@pytest.fixture
+def hub(new_user, monkeypatch, running):
+    from tests.support.hub import Hub
+
+    server = running(Hub())
+    for variable, url in server.env.items():
+        monkeypatch.setenv(variable, url)
+    return server

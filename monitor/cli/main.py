@@ -20,7 +20,17 @@ from monitor.common.processes import StreamThread
 
 COMMANDS = {
     name: f"monitor.cli.{name}:{name}"
-    for name in ("demo", "run", "replay", "evaluate", "dashboard", "records", "doctor", "models")
+    for name in (
+        "setup",
+        "demo",
+        "run",
+        "replay",
+        "evaluate",
+        "dashboard",
+        "records",
+        "doctor",
+        "models",
+    )
 }
 EXTRAS = {  # by the module that each brings
     "torch": "train",

@@ -1,28 +1,31 @@
 """`songpost models`"""
 
 import logging
-import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from monitor.cli import options
+from monitor.cli.species import species
 from monitor.common.config import suggestion
 from monitor.common.errors import SongpostError, UsageError
 from monitor.common.files import real_path
 from monitor.formats.cells import aligned
 from monitor.formats.outputs import check_bundle
 from monitor.models.bundle import MANIFEST, STARTER, Bundle, Manifest, find_bundle, installed_folder
-from monitor.models.staging import check_replaceable
+from monitor.zoo import installing
+from monitor.zoo.catalogue import CATALOGUE
 from monitor.zoo.importing import import_model
 from monitor.zoo.presets import PRESETS, Activation, Classifier, Kind
 
 log = logging.getLogger(__name__)
 
 models = Typer(
-    help="List, pull, import and fit model bundles.", no_args_is_help=True, rich_markup_mode=None
+    help="List, pull, import and fit models, and show their species.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 
@@ -47,8 +50,6 @@ def _installed_row(name: str, folder: Path) -> tuple[str, str, str, str]:
 @models.command("list")
 def list_models() -> None:
     """Show what is installed, and what can be pulled."""
-    from monitor.zoo.hubs import CATALOGUE
-
     installed = {"starter": STARTER}
     for manifest_path in sorted(installed_folder().glob(f"*/{MANIFEST}")):
         installed[manifest_path.parent.name] = manifest_path.parent
@@ -56,27 +57,28 @@ def list_models() -> None:
     rows += [_installed_row(name, folder) for name, folder in installed.items()]
     for kind, entry in CATALOGUE.items():
         if kind not in installed:
-            rows.append((kind, "can be pulled", entry.summary, PRESETS[kind].licence))
+            rows.append(
+                (
+                    kind,
+                    "can be pulled",
+                    f"{entry.summary}, {entry.size_mb} MB",
+                    PRESETS[kind].licence,
+                )
+            )
     print(aligned(rows))
 
 
 @models.command()
 def pull(name: Annotated[str, Argument(help="As `songpost models list` gives it.")]) -> None:
     """Download a published model from its hub, and install it."""
-    from monitor.zoo.hubs import CATALOGUE, fetch_files
-
     kind = next((each for each in CATALOGUE if each == name), None)
     if kind is None:
         raise UsageError(f"no model {name!r} can be pulled{suggestion(name, CATALOGUE, 0)}")
-    if CATALOGUE[kind].model.endswith(".tflite"):
-        import monitor.models.tflite  # noqa: F401 - ask for the extra before the download, not after
-    check_replaceable(installed_folder() / kind)
-    log.info("%s. Licence: %s", PRESETS[kind].credit, PRESETS[kind].licence)
-    downloads = installed_folder() / f".{kind}.download"
-    model = fetch_files(kind, downloads)
-    manifest = import_model(model, installed_folder() / kind, kind)
-    _log_written(manifest, kind)
-    shutil.rmtree(downloads)
+    log.info("%s", installing.terms_of(kind))
+    _log_written(installing.pull(kind), kind)
+
+
+models.command()(species)
 
 
 @models.command("import")
@@ -84,7 +86,17 @@ def import_file(
     file: Annotated[Path, Argument(help="An ONNX or TFLite classifier.")],
     kind: Annotated[Kind, Option("--as", help="A custom BirdNET classifier is birdnet-2.4.")],
     labels: Annotated[Path, Option(help="Its labels, in the order of its outputs.")],
-    out: Annotated[Path, Option(help="The bundle to write.")],
+    name: Annotated[
+        str | None,
+        Option(help="To install it under; by default its kind's, or a custom model's file name."),
+    ] = None,
+    out: Annotated[Path | None, Option(help="Keep the bundle in this folder instead.")] = None,
+    translations: Annotated[
+        Path | None,
+        Option(
+            exists=True, help="A folder of BirdNET's translated labels, or Geomodel's taxonomy."
+        ),
+    ] = None,
     range_model: Annotated[
         Path | None, Option(help="A model from latitude, longitude and week to species.")
     ] = None,
@@ -105,20 +117,35 @@ def import_file(
     ] = None,
     activation: Annotated[Activation | None, Option(help="To apply to its outputs.")] = None,
 ) -> None:
-    """Make a bundle from a published classifier on disk."""
+    """Install a published classifier from files on disk."""
     model = Classifier(
         file, kind, labels, range_model, range_labels, keep or (), rate_hz, window_s, activation
     )
+    if name and out:
+        raise UsageError("give --name or --out, not both: a bundle is named after its folder")
+    if range_labels and not range_model:
+        raise UsageError("--range-labels belong to a --range-model; give that too")
     base = find_bundle(join or "starter")
-    check_bundle(out, [file, labels, range_model, range_labels, base])
+    inputs = [file, labels, range_model, range_labels, translations, base]
     joining = Bundle.load(base) if join else None
-    manifest = import_model(model, out, real_path(out).name, joining)
-    _log_written(manifest, out)
+    if out:
+        check_bundle(out, inputs)
+        manifest = import_model(model, out, real_path(out).name, joining)
+        name = installing.link_by_name(out)
+    else:
+        name = name or installing.usual_name(model)
+        check_bundle(installing.folder_for(name), inputs)
+        manifest = installing.install(model, name, joining)
+    installing.install_translations(labels)
+    if translations and not installing.install_translations(translations):
+        log.warning("%s has no translations, such as de.txt or common_name_de", translations)
+    _log_written(manifest, name)
 
 
 @models.command()
 def fit(
-    bundle: Annotated[str, Argument(help="A bundle's folder, or a pulled model's name.")],
+    context: Context,
+    bundle: Annotated[str, Argument(help="A bundle's folder, or an installed model's name.")],
     audio: Annotated[Path, Argument(help="Recordings like those that it will hear.")],
     annotations: Annotated[
         Path | None, Option(help="With these, confidence is calibrated too.")
@@ -130,6 +157,7 @@ def fit(
     interval_s: Annotated[
         float | None, Option(min=1, max=60, help="Fit for another length of interval.")
     ] = None,
+    config: options.ConfigOption = None,
     min_confidence: options.MinConfidence = None,
     device: options.DeviceOption = None,
     latitude: options.Latitude = None,
@@ -138,22 +166,13 @@ def fit(
     """Learn from your own audio what a bundle may skip, to make it faster."""
     from monitor.evaluation.annotations import read_annotations, read_codes
     from monitor.evaluation.calibration.refitting import refit
-    from monitor.settings import load_settings
 
     folder = find_bundle(bundle)
     if out:
         check_bundle(out, [folder, audio, annotations, codes])
     elif real_path(folder) == real_path(STARTER):
         raise UsageError("the starter is part of the installation; give --out for a fitted copy")
-    settings = load_settings(
-        None,
-        model=bundle,
-        interval_s=interval_s,
-        min_confidence=min_confidence,
-        device=device,
-        latitude=latitude,
-        longitude=longitude,
-    )
+    settings = options.settings_of(context, model=bundle)
     manifest, failures = refit(
         settings,
         audio,

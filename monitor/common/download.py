@@ -64,7 +64,7 @@ class ChecksumMismatch(SongpostError):
 
     def __init__(self, path: Path) -> None:
         super().__init__(
-            f"{path.name} does not match the checksum that its hub states, and was removed; "
+            f"{path.name} does not match the checksum that its publisher states, and was removed; "
             "pull it again"
         )
 

@@ -47,13 +47,21 @@ def _microphones() -> str:
     return "; ".join(list_microphones() or ["none found"])
 
 
-def _source(source: SourceSettings) -> str:
+def check_source(
+    source: SourceSettings,
+    sampled_blocks: int = SAMPLED_BLOCKS,
+    on_block: Callable[[Block], object] = lambda _: None,
+) -> str:
+    """Listens for a moment, and says what it heard."""
     feed = feed_of(source)
     if feed is None:
         recordings = list(recordings_in(str(path_of(source))))
         return f"a folder with {len(recordings)} recordings"
+    blocks = []
     with feed.aborted_after(OPENING_S):
-        blocks = list(islice(feed.blocks(), SAMPLED_BLOCKS))
+        for block in islice(feed.blocks(), sampled_blocks):
+            blocks.append(block)
+            on_block(block)
     heard = Block(np.concatenate([block.samples for block in blocks]), blocks[0].rate_hz)
     interval = next(cut([heard], ORIGIN, WindowPlan(5, frozenset([Grid(5, 5)]))))
     if fault := signal_fault(interval):
@@ -149,7 +157,7 @@ def checks(settings: Settings) -> Iterator[tuple[str, Check]]:
         sources = {}
         yield "sources", partial(_fail, error)
     for name, source in sources.items():
-        yield f"source {name}", partial(_source, source)
+        yield f"source {name}", partial(check_source, source)
     yield "model", partial(_model, settings)
     yield "broker", partial(_broker, settings)
     yield "clock", partial(_clock, settings)

@@ -19,8 +19,8 @@ from monitor.models.onnx_session import CPU
 from monitor.models.runtime import Session
 from monitor.models.sessions import open_session
 from monitor.models.staging import NO_LABEL, combined, copy_graph, staged
-from monitor.zoo.label_files import read_labels
-from monitor.zoo.presets import Classifier
+from monitor.zoo.label_files import read_all_labels, read_labels, with_common_names
+from monitor.zoo.presets import PRESETS, Classifier
 
 log = logging.getLogger(__name__)
 
@@ -155,7 +155,7 @@ def _labels_of(manifest: Manifest, graph: Graph) -> list[Label | None]:
 
 
 def _range_model(
-    source: Path, its_labels: Sequence[Label | None], bundle_labels: Sequence[Label], folder: Path
+    source: Path, its_labels: Sequence[Label], bundle_labels: Sequence[Label], folder: Path
 ) -> Graph:
     """Copy a range model into `folder`, try it, and match its outputs to the bundle's labels."""
     graph = _copied(source, "range", folder)
@@ -163,10 +163,15 @@ def _range_model(
     _dry_run(_open(folder, graph, source), query, len(its_labels), source)
     column_of = {label.scientific_name: column for column, label in enumerate(bundle_labels)}
     columns = tuple(
-        column_of.get(canonical(label.scientific_name), NO_LABEL) if label else NO_LABEL
-        for label in its_labels
+        column_of.get(canonical(label.scientific_name), NO_LABEL) for label in its_labels
     )
-    return graph.model_copy(update={"columns": columns})
+    lacking = len(set(column_of.values()) - set(columns))
+    if lacking == len(column_of):
+        raise SongpostError(f"{source} knows none of the model's species; check --range-labels")
+    if lacking:
+        log.info("the range model lacks %d of the species, so it never leaves them out", lacking)
+    knows_whole_year = len(its_labels) == PRESETS["birdnet-2.4"].outputs  # no other has a week -1
+    return graph.model_copy(update={"columns": columns, "pools_weeks": not knows_whole_year})
 
 
 def _inherited_range_model(base: Bundle, folder: Path) -> Graph | None:
@@ -201,6 +206,9 @@ def import_model(
     With `joining`, they come from that bundle instead, and the model follows its members.
     """
     labels = read_labels(model.labels, model.keep)
+    range_labels = read_all_labels(model.range_labels or model.labels)
+    if model.range_labels:
+        labels = with_common_names(labels, range_labels)
     base = joining or Bundle.load(STARTER)
     inherited = base.manifest.members if joining else ()
     member_name = _member_name(model.kind, base.manifest)
@@ -210,10 +218,7 @@ def import_model(
         bundle_labels, members = combined(graphs)
         range_model = None
         if model.range_model:
-            its_labels = (
-                read_labels(model.range_labels, model.keep) if model.range_labels else labels
-            )
-            range_model = _range_model(model.range_model, its_labels, bundle_labels, folder)
+            range_model = _range_model(model.range_model, range_labels, bundle_labels, folder)
         elif joining:
             range_model = _inherited_range_model(joining, folder)
         _copy_inherited(base, inherited, folder)

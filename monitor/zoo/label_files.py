@@ -3,13 +3,14 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from monitor.common.errors import UsageError
+from monitor.common.language_codes import base_language
 from monitor.common.tables import table_with_any
-from monitor.common.text import read_text, tidy
+from monitor.common.text import lines_of, read_text, tidy
 from monitor.models.labels import Label, canonical
 from monitor.models.written_names import bird_genera, without_call_type
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 PERCH_HEADER = "inat2024_fsd50k"
 SCIENTIFIC = ("sci_name", "scientific_name")
 COMMON = ("com_name", "common_name")
+LANGUAGE_COLUMN = re.compile(r"common_name_([a-z]{2}(?:_[a-z]{2})?)")
 OTHER_SOUNDS = r"(?i)(dog|engine|environmental|fireworks|gun|human|noise|power tools|siren|speech|background|other|silence|nocall)\b"
 
 
@@ -32,14 +34,17 @@ class _Line(NamedTuple):
 
 
 def _read_lines(path: Path) -> list[_Line]:
-    """From a table, or from lines of `Scientific_Common`."""
+    """From a table, lines of `Scientific_Common`, or Geomodel's lines of a code and both names."""
     text = read_text(path)
     if table := table_with_any(SCIENTIFIC, path, text):
         return [_Line(row.text(*SCIENTIFIC), row.text(*COMMON), row.text("class")) for row in table]
     lines = []
-    for line in map(tidy, text.splitlines()):
-        if line and line != PERCH_HEADER:
-            scientific_name, _, common_name = line.strip('"').partition("_")
+    for line in lines_of(text):
+        cells = [tidy(cell).strip('"') for cell in line.split("\t")]
+        if len(cells) >= 3 and cells[1]:
+            lines.append(_Line(cells[1], cells[2]))
+        elif tidy(line) not in ("", PERCH_HEADER):
+            scientific_name, _, common_name = tidy(line).strip('"').partition("_")
             lines.append(_Line(scientific_name, common_name))
     return lines
 
@@ -75,6 +80,28 @@ def _with_one_common_name(lines: list[_Line]) -> list[_Line]:
     ]
 
 
+def read_all_labels(path: Path) -> list[Label]:
+    """One for each output, bird or not."""
+    return [line.label() for line in _read_lines(path)]
+
+
+def read_translations(path: Path) -> dict[str, dict[str, str]]:
+    """For each language that has a column such as `common_name_de`: names by scientific name."""
+    table = table_with_any(SCIENTIFIC, path, read_text(path))
+    if table is None:
+        return {}
+    columns = {
+        match[1]: match[0] for match in map(LANGUAGE_COLUMN.fullmatch, table.columns) if match
+    }
+    translations: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in table:
+        for code, column in columns.items():
+            # A regional column is empty where the language's own name holds.
+            if name := row.text(column, columns.get(base_language(code), column)):
+                translations[code][tidy(row.text(*SCIENTIFIC))] = tidy(name)
+    return dict(translations)
+
+
 def read_labels(path: Path, keep: Collection[str] = ()) -> list[Label | None]:
     """One for each output, None where it is no bird. `keep` names further labels that are birds."""
     lines = _with_one_common_name(_read_lines(path))
@@ -88,9 +115,22 @@ def read_labels(path: Path, keep: Collection[str] = ()) -> list[Label | None]:
         raise UsageError(f"{path} names no bird")
     if others := [line.scientific_name for line in lines if line not in birds]:
         log.info(
-            "%d labels are not birds and will never be reported, among them %s; "
-            "--keep LABEL overrules that",
+            "%d labels are not birds and are never reported, such as %s; "
+            "`models import --keep LABEL` keeps one",
             len(others),
-            ", ".join(others[:8]),
+            ", ".join(others[:3]),
         )
     return [line.label() if line in birds else None for line in lines]
+
+
+def with_common_names(labels: Sequence[Label | None], named: Sequence[Label]) -> list[Label | None]:
+    """A label with only a scientific name, as Perch's are, gets the common name from `named`."""
+    common_names = {canonical(label.scientific_name): label.common_name for label in named}
+
+    def completed(label: Label) -> Label:
+        if label.common_name != label.scientific_name:
+            return label
+        common_name = common_names.get(canonical(label.scientific_name), label.common_name)
+        return Label(scientific_name=label.scientific_name, common_name=common_name)
+
+    return [label and completed(label) for label in labels]

@@ -17,20 +17,24 @@ class Preset:
     min_confidence: float
     licence: str
     credit: str
+    outputs: int | None = None  # of the makers' own model
 
 
 CORNELL = "K. Lisa Yang Center for Conservation Bioacoustics, Cornell Lab of Ornithology, and Chemnitz University of Technology"
 PRESETS: dict[Kind, Preset] = {
-    "birdnet-2.4": Preset(48_000, 3, "sigmoid", 0.5, "CC BY-NC-SA 4.0", f"BirdNET: {CORNELL}"),
+    "birdnet-2.4": Preset(
+        48_000, 3, "sigmoid", 0.5, "CC BY-NC-SA 4.0", f"BirdNET: {CORNELL}", 6522
+    ),
     "birdnet-3.0": Preset(
         32_000,
         3,
         "none",
         0.5,
-        "CC BY-SA 4.0, with its makers' further terms",
+        "Apache-2.0 (its previews CC BY-SA 4.0), with further terms",
         f"BirdNET: {CORNELL}",
+        11_725,
     ),
-    "perch-2": Preset(32_000, 5, "softmax", 0.3, "Apache-2.0", "Perch: Google"),
+    "perch-2": Preset(32_000, 5, "softmax", 0.3, "Apache-2.0", "Perch: Google", 14_795),
     "onnx": Preset(None, None, "sigmoid", 0.5, "see the model's source", "See the model's source"),
 }
 

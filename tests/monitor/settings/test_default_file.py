@@ -10,8 +10,7 @@ from tests.toys import hum
 
 
 @pytest.fixture
-def default_file(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+def default_file(new_user):
     default_settings_file().parent.mkdir(parents=True)
     return default_settings_file()
 

@@ -1,0 +1,1 @@
+"""`songpost setup`: its questions, and the files that it writes."""
