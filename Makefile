@@ -8,7 +8,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python
 VENV := .venv/python$(PYTHON_VERSION)
 NVIDIA_SMI := $(shell command -v nvidia-smi)
 
-.PHONY: demo test lint gpu schemas reference
+.PHONY: demo test lint aarch64 gpu schemas reference
 
 demo: .venv/core
 	$(BIN)/songpost demo
@@ -22,6 +22,11 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Resolves the plain install from wheels alone, for the C library of Debian 12.
+aarch64: $(VENV) | $(UV)
+	$(UV) pip compile --quiet --python $(BIN)/python --python-platform aarch64-manylinux_2_36 \
+		--only-binary :all: pyproject.toml >/dev/null
 
 gpu: .venv/dev .tools/birdnet $(if $(NVIDIA_SMI),.venv/cuda)
 	$(BIN)/python -m benchmarks.gpu $(GPU_FLAGS)

@@ -61,8 +61,9 @@ standard output, and progress to standard error.
 SETTINGS_INTRODUCTION = """\
 # Settings
 
-Settings go in one YAML file, which you name with `--config`.
-[deploy/songpost.yaml](../../deploy/songpost.yaml) is a copy to start from.
+Settings go in one YAML file. Every command that takes `--config` reads the default file unless you name
+another: on Linux `~/.config/songpost/songpost.yaml`, which [`songpost setup`](../how-to/set-up.md) writes.
+[deploy/songpost.yaml](../../deploy/songpost.yaml) shows every key.
 
 - Every key is optional, and a [flag](commands.md) overrides the file.
 - An unknown key is an error that names the nearest known one.

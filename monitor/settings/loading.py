@@ -96,8 +96,9 @@ def load_default_settings(**flags: Any) -> Settings:
     config = default_settings_file()
     if not config.exists():
         return load_settings(None, **flags)
-    log.info("using the settings in %s", config)
     tree = _read_tree(config)
+    if tree.get("log_format") != "json":  # whose first line this would be, and not JSON
+        log.info("using the settings in %s", config)
     if flags.get("latitude") is not None or flags.get("longitude") is not None:
         tree = {key: value for key, value in tree.items() if key not in PLACE_KEYS}
     own_broker = tree.get("mqtt")

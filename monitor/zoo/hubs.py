@@ -52,7 +52,9 @@ def _download(download: Download, folder: Path, client: Client) -> Path:
     path = folder / Path(download.path).name
     columns = (*Progress.get_default_columns(), DownloadColumn())
     console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as progress:
         task = progress.add_task(escape(path.name), total=download.size_bytes)
         client.save_checked(url, path, checksum, lambda done: progress.update(task, completed=done))
     return path

@@ -35,6 +35,11 @@ def test_with_every_extra_a_platform_gets_one_onnx_runtime(system, machine, whee
     assert ("cupy-cuda13x" in names) == (wheel == "onnxruntime-gpu")
 
 
+def test_birdnet_needs_no_extra():
+    plain = [Requirement(line) for line in PROJECT["dependencies"]]
+    assert {"ai-edge-litert", "onnx"} <= {each.name for each in plain if not each.marker}
+
+
 def test_the_version_is_the_projects_and_heads_the_changelog():
     assert songpost("--version", own_process=True).stdout == f"songpost {PROJECT['version']}\n"
     headings = re.findall(r"(?m)^## (\S+)", (ROOT / "CHANGELOG.md").read_text())

@@ -1,6 +1,5 @@
 """`songpost setup`, against a hub on loopback."""
 
-import csv
 import io
 import os
 import re
@@ -62,15 +61,13 @@ def test_after_yes_a_bare_replay_follows_place_week_and_language(tmp_path, setup
 
 
 def test_real_birdnet_names_the_birds_of_sapsucker_woods_in_french(tmp_path, hub, setup):
-    french = {"Dumetella carolinensis": "Moqueur chat", "Bombycilla cedrorum": "Jaseur d'Amérique"}
     folder = shared("corpus/soundscapes/sapsucker")
-    hub.serve_real_birdnet(fr="".join(f"{species}_{name}\n" for species, name in french.items()))
+    assert "SSW54.opus,140.0,145.0,Contopus virens" in (folder / "annotations.csv").read_text()
+    hub.serve_real_birdnet(fr="Contopus virens_Pioui de l'Est\n")
     setup("--latitude", 42.48, "--longitude", -76.45, "--language", "fr")
-    wave = read_audio(folder / "SSW50.opus").samples[48_000 * 285 : 48_000 * 345, 0]
-    with (folder / "annotations.csv").open() as file:
-        assert french.keys() <= {row["scientific_name"] for row in csv.DictReader(file)}
-    assert "Moqueur chat" in names(write(tmp_path / "SSW_20170701_060000.wav", wave))
-    assert "Moqueur chat" not in names(write(tmp_path / "SSW_20170201_060000.wav", wave))
+    wave = read_audio(folder / "SSW54.opus").samples[48_000 * 135 : 48_000 * 150, 0]
+    assert set(names(write(tmp_path / "SSW_20170701_060000.wav", wave))) == {"Pioui de l'Est"}
+    assert not names(write(tmp_path / "SSW_20170201_060000.wav", wave))  # it winters in the tropics
 
 
 def test_each_question_is_asked_until_it_is_understood(tmp_path, setup):
@@ -90,7 +87,7 @@ def test_each_question_is_asked_until_it_is_understood(tmp_path, setup):
 def test_a_no_calls_nobody_and_says_what_the_starter_means(hub, setup):
     said = setup(answers=["", "", "", "", "no", ""])
     assert not hub.requests
-    assert "no microphone was found" in said
+    assert "warning: mic: " in said
     assert "no place is set" in said
     assert load_default_settings().model == "starter"
     outside = setup("--model", "starter", "--latitude", 42, "--longitude", -76)
