@@ -5,7 +5,7 @@ import re
 from monitor.common.errors import UsageError
 
 _CODE = re.compile(r"([a-z]{2,3})(?:[_-]([a-z0-9]{2,4}))?(?:[.@].*)?")
-_AS_BIRDNET_SPELLS = {"en_gb": "en_uk", "nb": "no", "nn": "no"}
+_SYNONYMS = {"en_gb": "en_uk", "in": "id", "nb": "no", "nn": "no"}
 _THREE_LETTERS = dict(
     re.findall(
         r"(\w+):(\w+)",
@@ -23,9 +23,9 @@ def language_code(typed: str) -> str:
     if match is None:
         raise UsageError(f"write the language {typed!r} as its code, such as de, fr or en_uk")
     language, region = match.groups()
-    language = _AS_BIRDNET_SPELLS.get(language, language)
+    language = _SYNONYMS.get(language, language)
     code = f"{language}_{region}" if region else language
-    return _AS_BIRDNET_SPELLS.get(code, code)
+    return _SYNONYMS.get(code, code)
 
 
 def base_language(code: str) -> str:

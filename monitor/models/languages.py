@@ -45,8 +45,10 @@ def install_label_files(folder: Path) -> list[str]:
     codes = []
     for path in sorted(folder.rglob("*.txt")):
         match = _LABEL_FILE.fullmatch(path.name)
-        if match and not path.name.startswith("."):
-            install_language(match[1], read_names(path, is_published=True))
+        if not match or path.name.startswith("."):
+            continue
+        if names := read_names(path, is_published=True):
+            install_language(match[1], names)
             codes.append(language_code(match[1]))
     return codes
 

@@ -19,7 +19,7 @@ def test_birdnets_label_files_are_installed_under_their_codes(tmp_path):
     folder = tmp_path / "unpacked" / "labels"
     folder.mkdir(parents=True)
     for name in ("de", "pt_BR", "BirdNET_GLOBAL_6K_V2.4_Labels_en_uk", "README", "._fr"):
-        lines = f"Turdus merula_{name}\nEngine_Engine\nTurdus merula_again\n"
+        lines = f"Turdus merula_{name}\nEngine_Engine\nSiren_\nTurdus merula_again\n"
         (folder / f"{name}.txt").write_text(lines)
     assert sorted(install_label_files(tmp_path / "unpacked")) == ["de", "en_uk", "pt_br"]
     assert installed_languages() == ["de", "en_uk", "pt_br"]

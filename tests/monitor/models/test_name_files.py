@@ -49,6 +49,8 @@ def test_a_name_is_kept_as_it_is_written(tmp_path, name):
         ("Turdus merula\nParus major\n", "gives no names"),
         ("Turdus merula_Amsel\nKohlmeise\n", "line 2: write a scientific name"),
         ("Turdus merula_Amsel\nturdus merula_Merle\n", "line 2: Turdus merula is already called"),
+        ("Turdus merula,Blackbird,Amsel\n", "line 1: write a scientific name"),
+        ("Turdus merula_Amsel\tseen in May\n", "line 1: write a scientific name"),
         ("Turdus merula_" + "a" * 201, "line 1: a name may have at most 200"),
         ("scientific_name,de,fr\nTurdus merula,Amsel,Merle\n", "call the column"),
     ],
