@@ -23,6 +23,7 @@ SOUNDLESS_SUFFIXES = _suffixes(
     "txt csv tsv log md json jsonl xml yaml yml toml ini cfg config pgm sm4s html pdf doc docx "
     "xls xlsx ods db db-wal db-shm sqlite lock py r jpg jpeg png gif svg kml kmz gpx md5 sha256"
 )
+SOUNDLESS_NAMES = ("lock",)  # of a data folder
 VIDEO_SUFFIXES = _suffixes("mp4 m4v mov mkv webm avi 3gp mts")
 KALEIDOSCOPE_SUFFIXES = _suffixes("w4v wac")
 SAMPLED_BYTES = 1 << 14
@@ -66,7 +67,7 @@ def recordings_in(folder: str, unread: UnreadFormats | None = None) -> Iterator[
         )
         for name in sorted(names):
             suffix = name[name.rfind(".") :].lower() if "." in name else ""
-            if name.startswith(".") or suffix in SOUNDLESS_SUFFIXES:
+            if name.startswith(".") or suffix in SOUNDLESS_SUFFIXES or name in SOUNDLESS_NAMES:
                 continue
             path = os.path.join(parent, name)  # noqa: PTH118 - keeps the path as it was given
             if suffix in SUFFIXES:

@@ -25,6 +25,7 @@ COMMANDS = {
         "demo",
         "run",
         "replay",
+        "survey",
         "evaluate",
         "dashboard",
         "records",

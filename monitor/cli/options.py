@@ -68,6 +68,7 @@ Channels = Annotated[
     Option(help="Listen only to these, such as 2 or 1,3. By default all that work are mixed."),
 ]
 Workers = Annotated[int | None, Option(help="Cores to use; by default all.")]
+Ray = Annotated[str | None, Option(help="Spread the files over the Ray cluster at this address.")]
 Mqtt = Annotated[str | None, Option(help="The broker, such as mqtt://host:1883.")]
 Station = Annotated[str | None, Option(help="This station's name in topics.")]
 DataDir = Annotated[Path | None, Option(help="Where the store and the clips are kept.")]

@@ -1,11 +1,8 @@
 """`songpost replay`"""
 
 import logging
-import signal
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -14,9 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 from typer import Argument, Context, Option
 
 from monitor.cli import options
-from monitor.common.errors import SongpostError
-from monitor.common.imports import importing
-from monitor.common.processes import STOP_SIGNALS
+from monitor.cli.jobs import check_failures, interruptible, load_analyser, no_recordings
 from monitor.formats.destination import check_replay_output, opened, summary_file, write_each
 from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import Format, write_reports
@@ -82,19 +77,10 @@ def _write_output(
 
 
 def _plan(settings: Settings, names: list[str], *, realtime: bool, ray: str | None) -> "Replay":
-    """The model loads on another thread, beside the imports."""
-    from monitor.models.bundle import Bundle, find_bundle
+    analyser = load_analyser(settings, names, is_local=not ray and not realtime)
+    from monitor.replay.planning import plan_replay
 
-    with importing(), ThreadPoolExecutor(1) as loader:
-        bundle = loader.submit(Bundle.load, find_bundle(settings.model))
-        from monitor.pipeline.analyser import Analyser
-        from monitor.pipeline.device import is_short_job
-
-        if settings.device == "auto" and not ray and not realtime and is_short_job(names):
-            settings = settings.model_copy(update={"device": "cpu"})
-        analyser = loader.submit(lambda: Analyser(settings, bundle=bundle.result()).prepared())
-        from monitor.replay.planning import plan_replay
-    return plan_replay(analyser.result(), names, realtime=realtime, ray=ray)
+    return plan_replay(analyser, names, realtime=realtime, ray=ray)
 
 
 def _delivery(settings: Settings) -> "Delivery":
@@ -127,9 +113,7 @@ def replay(
     summary: Annotated[By | None, Option(help="Write totals instead of detections.")] = None,
     mqtt: options.Mqtt = None,
     realtime: Annotated[bool, Option("--realtime", help="At the pace of the audio.")] = False,
-    ray: Annotated[
-        str | None, Option(help="Spread the files over the Ray cluster at this address.")
-    ] = None,
+    ray: options.Ray = None,
     station: options.Station = None,
 ) -> None:
     """Name the birds in recordings."""
@@ -140,9 +124,7 @@ def replay(
     check_summary_format(summary, form)
     names = find_recordings(paths)
     if not names:
-        raise SongpostError(
-            f"no recordings in {', '.join(paths)}; Songpost reads WAV, FLAC, MP3, Ogg, Opus and M4A"
-        )
+        raise no_recordings(", ".join(paths))
     target = Path(output) if output and output != "-" else None
     is_folder = target is not None and (target.is_dir() or str(output).endswith(("/", "\\")))
     if target:
@@ -151,30 +133,20 @@ def replay(
     job = _plan(settings, names, realtime=realtime, ray=ray)
     delivery = _delivery(settings) if mqtt else None
     journal = _journal(target, names, job) if target else None
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        with ExitStack() as stack:
-            reports = _resumed(job, journal) if journal else job.reports(names)
-            reports = job.analyser.translation.of_reports(reports)
-            if delivery:
-                if journal:
-                    outbox_folder = journal.folder
-                else:
-                    outbox_folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                published = delivery.publishing(reports, outbox_folder, eager=realtime)
-                reports = stack.enter_context(closing(published))
-            zone = settings.stated_zone or UTC
-            _write_output(reports, names, target, is_folder, form, summary, zone)
-    except KeyboardInterrupt:
-        log.warning("interrupted%s", "; the same command resumes" if journal else "")
-        sys.exit(130)
+    with interruptible(resumes=bool(journal)), ExitStack() as stack:
+        reports = _resumed(job, journal) if journal else job.reports(names)
+        reports = job.analyser.translation.of_reports(reports)
+        if delivery:
+            if journal:
+                outbox_folder = journal.folder
+            else:
+                outbox_folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            published = delivery.publishing(reports, outbox_folder, eager=realtime)
+            reports = stack.enter_context(closing(published))
+        zone = settings.stated_zone or UTC
+        _write_output(reports, names, target, is_folder, form, summary, zone)
     if delivery and delivery.failure:
         raise delivery.failure
     if journal:
         journal.remove()
-    if job.failures and len(names) > 1:
-        raise SongpostError(
-            f"{len(job.failures)} of {len(names)} files could not be read whole; they are named above"
-        )
-    sys.exit(1 if job.failures else 0)
+    check_failures(job.failures, len(names))

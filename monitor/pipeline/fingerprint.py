@@ -52,6 +52,10 @@ class Fingerprinter:
         self._sound_s = 0.0
         self._duration_s = 0.0
 
+    @property
+    def has_first_audio(self) -> bool:
+        return self._first_frames >= FIRST_FRAMES
+
     def _add_first_audio(self, samples: Floats) -> None:
         if not self._first_frames:
             sounding = np.flatnonzero(samples.any(axis=1))
@@ -81,7 +85,7 @@ class Fingerprinter:
         self._duration_s += block.gap_s
         if block.gap_s and self._seconds_before_gap is None:
             self._seconds_before_gap = len(self._checksums)
-        if self._first_frames < FIRST_FRAMES:
+        if not self.has_first_audio:
             self._add_first_audio(samples)
         while len(samples):
             size = max(block.rate_hz - self._frames, 1)
@@ -96,6 +100,16 @@ class Fingerprinter:
             sound_s=round(self._sound_s, 6),
             duration_s=round(self._duration_s, 6),
         )
+
+
+def first_audio_of(blocks: Iterable[Block]) -> Fingerprint:
+    """Of only as many blocks as settle `first_audio`."""
+    fingerprinter = Fingerprinter()
+    for block in blocks:
+        fingerprinter.add(block)
+        if fingerprinter.has_first_audio:
+            break
+    return fingerprinter.result()
 
 
 def fingerprint_of(blocks: Iterable[Block]) -> Fingerprint:

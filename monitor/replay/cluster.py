@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from monitor.common.errors import SongpostError
-from monitor.messages import Report
 from monitor.pipeline.analyser import Analyser
-from monitor.replay.job import Replay
+from monitor.replay.job import Replay, Task
 from monitor.replay.shards import analyse_shard, spread
 
 RETRIES = 5  # of a shard whose worker was killed
@@ -41,20 +40,19 @@ class ClusterReplay(Replay):
         super().__init__(analyser, names)
         _join(address)
 
-    def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
+    def run[T](self, task: Task[T]) -> Iterator[T]:
         import ray
 
         resources = ray.cluster_resources()
         gpus = 0.25 if resources.get("GPU") and self.analyser.settings.device != "cpu" else 0
         # Without max_calls=0, Ray ends a GPU's worker after each shard, and CUDA starts afresh.
         remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES, max_calls=0)
-        task: Any = remote(analyse_shard)
+        function: Any = remote(analyse_shard)
         try:
             yield from spread(
                 self,
-                names,
-                done_s,
-                lambda shard: task.remote(shard).future().result,
+                task,
+                lambda shard: function.remote(shard).future().result,
                 int(resources.get("CPU", 1)),
                 workers=1,
             )

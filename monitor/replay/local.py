@@ -10,9 +10,8 @@ from typing import Any
 
 from monitor.common.errors import SongpostError
 from monitor.common.processes import serve_parent
-from monitor.messages import Report
 from monitor.pipeline.analyser import Analyser
-from monitor.replay.job import Replay
+from monitor.replay.job import Replay, Task
 from monitor.replay.shards import analyse_shard, spread
 
 GPU_BYTES_EACH = 4 << 30  # that a process may need
@@ -50,7 +49,7 @@ class LocalReplay(Replay):
             self._gpus, room = _gpus_and_room()
             self._processes = min(processes, room)
 
-    def reports(self, names: list[str], done_s: float = 0.0) -> Iterator[Report]:
+    def run[T](self, task: Task[T]) -> Iterator[T]:
         analyser = self.analyser
         context = multiprocessing.get_context("spawn")
         pool = ProcessPoolExecutor(
@@ -60,8 +59,7 @@ class LocalReplay(Replay):
         try:
             yield from spread(
                 self,
-                names,
-                done_s,
+                task,
                 lambda shard: pool.submit(analyse_shard, shard, analyser.on_gpu).result,
                 self._processes,
                 workers=min(cores_each, analyser.threads),

@@ -23,18 +23,19 @@ class FileProgress:
     """Measured in bytes, since those are known without opening every file."""
 
     def __init__(self, names: list[str]) -> None:
-        self._before: dict[Path, tuple[int, int]] = {}  # the bytes before each file, and its own
+        self._before: dict[str, tuple[int, int]] = {}  # the bytes before each file, and its own
         self._total = 0
         for name in names:
             size = file_size(name)
-            self._before[Path(name)], self._total = (self._total, size), self._total + size
+            self._before[str(Path(name))] = (self._total, size)
+            self._total += size
         self._place, self._declared_s = (0, 0), 0.0
 
     def opened(self, file: AudioFile) -> None:
-        self._place, self._declared_s = self._before[file.path], file.declared_s
+        self._place, self._declared_s = self._before[str(file.path)], file.declared_s
 
     def share_after(self, name: str) -> float:
-        return sum(self._before[Path(name)]) / max(self._total, 1)
+        return sum(self._before[str(Path(name))]) / max(self._total, 1)
 
     def share_at(self, interval: Interval) -> float:
         within = (

@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 from monitor.audio.files import file_size
 from monitor.common.errors import SongpostError
-from monitor.messages import Report
 from monitor.pipeline.analyser import Analyser
-from monitor.pipeline.recordings import Recordings, after
-from monitor.replay.job import Replay
+from monitor.replay.job import Replay, Task
 from monitor.replay.progress import FileProgress
 from monitor.settings import Settings
 
@@ -26,10 +24,10 @@ SHARD_FILES = 256
 AHEAD = 4  # shards for each process
 
 
-class Result(NamedTuple):
+class Result[T](NamedTuple):
     """What a worker sends back for one shard."""
 
-    reports: list[Report]
+    items: list[T]
     failures: list[str]
     logged: list[tuple[int, str]]
 
@@ -51,18 +49,16 @@ class _Collector(logging.Handler):
 
 
 @dataclass(frozen=True)
-class Shard:
+class Shard[T]:
     """A few consecutive files, and all that a worker needs to analyse them."""
 
     settings: str  # as JSON
     revision: bytes
     folder: str
-    names: list[str]
-    copies: dict[str, int]
-    done_s: float  # of the first file
+    task: Task[T]
 
 
-def analyse_shard(shard: Shard, gpu_is_tested: bool = False) -> Result:
+def analyse_shard[T](shard: Shard[T], gpu_is_tested: bool = False) -> Result[T]:
     """On a worker."""
     os.chdir(shard.folder)
     analyser = _analyser(shard.settings, gpu_is_tested)
@@ -71,60 +67,46 @@ def analyse_shard(shard: Shard, gpu_is_tested: bool = False) -> Result:
         raise SongpostError(
             "a worker found another bundle, species list or thresholds at the same path"
         )
-    settings = analyser.settings
-    recordings = Recordings(analyser.window_plan, settings.stated_zone, channels=settings.channels)
+    failures: list[str] = []
     logging.getLogger("monitor").addHandler(collector)
     try:
-        intervals = after(
-            recordings.intervals(shard.names, shard.copies), shard.names[0], shard.done_s
-        )
-        reports = [analyser.report(item, replay=True) for item in analyser.scored(intervals)]
-        return Result(reports, recordings.failures, collector.lines)
+        items = list(shard.task.run(analyser, failures, None))
+        return Result(items, failures, collector.lines)
     finally:
         logging.getLogger("monitor").removeHandler(collector)
 
 
-def _grouped(names: list[str], most_files: int) -> Iterator[list[str]]:
-    group: list[str] = []
+def _grouped(names: list[str], most_files: int) -> Iterator[slice]:
+    first = 0
     size = 0
-    for name in names:
-        group.append(name)
+    for end, name in enumerate(names, 1):
         size += file_size(name)
-        if size >= SHARD_BYTES or len(group) >= most_files:
-            yield group
-            group = []
+        if size >= SHARD_BYTES or end - first >= most_files or end == len(names):
+            yield slice(first, end)
+            first = end
             size = 0
-    if group:
-        yield group
 
 
-def spread(
+def spread[T](
     job: Replay,
-    names: list[str],
-    done_s: float,
-    submit: Callable[[Shard], Callable[[], Result]],
+    task: Task[T],
+    submit: Callable[[Shard[T]], Callable[[], Result[T]]],
     processes: int,
     **changes: object,
-) -> Iterator[Report]:
+) -> Iterator[T]:
     """`submit` starts a shard and gives the way to wait for it. `changes` are to the settings."""
     settings = job.analyser.settings.model_copy(update=changes).model_dump_json(
         exclude={"mqtt", "dashboard", "sources"}
     )
+    names = task.names
     groups = _grouped(names, min(max(len(names) // (AHEAD * processes), 1), SHARD_FILES))
     shards = (
-        Shard(
-            settings,
-            job.analyser.revision,
-            str(Path.cwd()),
-            group,
-            {name: job.copies.get(name, 0) for name in group},
-            0 if at else done_s,
-        )
-        for at, group in enumerate(groups)
+        Shard(settings, job.analyser.revision, str(Path.cwd()), task.part(group))
+        for group in groups
     )
-    submitted = ((shard.names[-1], submit(shard)) for shard in shards)
+    submitted = ((shard.task.names[-1], submit(shard)) for shard in shards)
 
-    def finished() -> Iterator[tuple[str, Result]]:
+    def finished() -> Iterator[tuple[str, Result[T]]]:
         running = deque(islice(submitted, AHEAD * processes))
         while running:
             last, wait = running.popleft()
@@ -139,4 +121,4 @@ def spread(
                 log.log(level, "%s", message)
                 logged.add(message)
         job.failures += result.failures
-        yield from result.reports
+        yield from result.items

@@ -15,6 +15,7 @@ from monitor.common.errors import SongpostError
 from monitor.pipeline.fingerprint import fingerprint_of
 from monitor.pipeline.intervals import Interval, Origin, WindowPlan
 from monitor.pipeline.recordings import Recordings, after, cut
+from monitor.replay.examining import Finder
 from monitor.station.folder_scan import DueFile, FolderScanner
 from monitor.station.reading import Reading, Readings
 from monitor.station.source import Source, TimedInterval
@@ -29,18 +30,6 @@ SCAN_SHARE = 0.01  # of the time, at most, goes to looking through a large folde
 RETRY_S = 10.0  # after the folder or the store has failed
 QUEUE_SIZE = 16
 PADDING_S = 0.05  # more zeros than this at a file's end may be room for audio that is to come
-POSSIBLE_TIMES_S = (-2e9, 3e10)  # within the years that messages can hold, 1900 to 2999
-
-
-def _filed_at_s(origin: Origin, zone: tzinfo, end_s: float, duration_s: float) -> float:
-    """With no zone, a time is taken to be in `zone`. With no time, a file ends at `end_s`."""
-    local = origin.clock_start
-    local_s = local.replace(tzinfo=zone).timestamp() if local else None
-    earliest_s, latest_s = POSSIBLE_TIMES_S
-    for time_s in (origin.start_s, local_s, end_s - duration_s):
-        if time_s is not None and earliest_s < time_s < latest_s:
-            return round(time_s, 3)
-    return round(time.time() - duration_s, 3)
 
 
 class FolderSource(Source):
@@ -84,22 +73,10 @@ class FolderSource(Source):
             is_length_right = bool(file.riff and file.riff.is_length_right)
         if not fingerprint.duration_s:
             raise SongpostError(f"{due.name} holds no audio; check that it was copied whole")
-        stated_start = origin.clock_start.isoformat() if origin.clock_start else ""
-        duration_s = fingerprint.duration_s
-        start_s = _filed_at_s(origin, settings.station_zone, due.status.st_mtime, duration_s)
-        found = Recording(
-            key="",
-            site=settings.station,
-            source=self.name,
-            channels=",".join(map(str, self._channels)),
-            stated_start=stated_start,
-            start_s=start_s,
-            is_start_assumed=origin.start_s is None or abs(origin.start_s - start_s) > 1,
-            path=due.path,
-            noted_s=time.time(),
-            fingerprint=fingerprint,
-        )
-        return found, origin, is_length_right and duration_s - fingerprint.sound_s < PADDING_S
+        finder = Finder(settings.station, self.name, settings.station_zone, self._channels)
+        found = finder.recording(due.path, due.status.st_mtime, origin, fingerprint)
+        padding_s = fingerprint.duration_s - fingerprint.sound_s
+        return found, origin, is_length_right and padding_s < PADDING_S
 
     def _intervals(self, reading: Reading, origin: Origin, is_whole: bool) -> Iterator[Interval]:
         recording = reading.recording

@@ -9,17 +9,12 @@ from typing import NamedTuple
 
 from monitor.audio.files import UnreadFormats, printable, recordings_in
 from monitor.common.files import real_path
-from monitor.store.database import FILE
+from monitor.replay.examining import clips_folder, stamp_of
 
 log = logging.getLogger(__name__)
 
 READ_AFTER_S = 3.0  # a file that has been unchanged for this long is read
 FINAL_S = 30.0  # after this long it is taken to be whole, whatever its header says
-
-
-def stamp_of(status: os.stat_result) -> str:
-    """Changes with a file's content, even if its size is kept and its date is put back."""
-    return f"{status.st_size}/{status.st_mtime_ns}/{status.st_ctime_ns}"
 
 
 class DueFile(NamedTuple):
@@ -55,12 +50,6 @@ def _is_final(status: os.stat_result, unchanged_s: float) -> bool:
     return unchanged_s > FINAL_S or time.time() - written_s > FINAL_S
 
 
-def _clips_folder(path: str) -> Path | None:
-    """The clips folder of any station that a file lies in, also if it is reached by a link."""
-    folders = (folder for folder in real_path(Path(path)).parents if folder.name == "clips")
-    return next((folder for folder in folders if folder.with_name(FILE).exists()), None)
-
-
 class FolderScanner:
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -81,7 +70,7 @@ class FolderScanner:
             self._pass_over(name, "this user may not look into it")
         elif not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
             self._pass_over(name, "it is a pipe, a socket or a device")
-        elif clips := _clips_folder(name):
+        elif clips := clips_folder(real_path(Path(name)).parent):
             self._pass_over(str(clips), "it holds a station's clips")
             self.done[self._path_of(name)] = stamp_of(status)
         else:

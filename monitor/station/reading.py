@@ -10,7 +10,7 @@ from monitor.messages import Report
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.fingerprint import Fingerprint
 from monitor.pipeline.intervals import Interval
-from monitor.station import identity
+from monitor.replay import identity
 from monitor.station.folder_scan import DueFile
 from monitor.store import catalogue, progress
 from monitor.store.catalogue import Recording

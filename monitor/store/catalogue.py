@@ -1,6 +1,7 @@
 """The catalogue of recordings, and the files that they were found in."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from monitor.pipeline.fingerprint import Fingerprint
@@ -24,27 +25,64 @@ class Recording:
     fingerprint: Fingerprint  # of its fullest copy
 
 
+def _recordings(db: Db, condition: str, **values: object) -> list[Recording]:
+    found = rows(
+        db,
+        f"""SELECT key, (SELECT name FROM sites WHERE sites.id = site) AS site, source, channels,
+                   stated_start, start_s, is_start_assumed, path, noted_s,
+                   first_audio, checksums, sound_s, duration_s
+            FROM recordings WHERE {condition} ORDER BY id""",
+        **values,
+    )
+    for row in found:
+        row["fingerprint"] = Fingerprint(*(row.pop(name) for name in Fingerprint._fields))
+        row["path"] = os.fsdecode(row["path"])
+        row["is_start_assumed"] = bool(row["is_start_assumed"])
+    return [Recording(**row) for row in found]
+
+
 def similar(db: Db, found: Recording) -> list[Recording]:
     """The site's recordings that could be the same as one just found, the oldest first."""
-    matches = rows(
+    return _recordings(
         db,
-        """SELECT key, source, channels, stated_start, start_s, is_start_assumed, path, noted_s,
-                  first_audio, checksums, sound_s, duration_s
-           FROM recordings WHERE site = (SELECT id FROM sites WHERE name = :site) AND (
+        """site = (SELECT id FROM sites WHERE name = :site) AND (
                first_audio = '' AND stated_start = :start
                OR first_audio = :audio AND :audio != ''
                   AND (:start = '' OR stated_start IN (:start, '') OR path = :path)
-           ) ORDER BY id""",
+           )""",
         site=found.site,
         audio=found.fingerprint.first_audio,
         start=found.stated_start,
         path=os.fsencode(found.path),
     )
-    for row in matches:
-        row["fingerprint"] = Fingerprint(*(row.pop(name) for name in Fingerprint._fields))
-        row["path"] = os.fsdecode(row["path"])
-        row["is_start_assumed"] = bool(row["is_start_assumed"])
-    return [Recording(site=found.site, **row) for row in matches]
+
+
+def similar_elsewhere(db: Db, found: Recording) -> list[Recording]:
+    """Other sites' recordings with the same start and the same first audio."""
+    return _recordings(
+        db,
+        """first_audio = :audio AND stated_start = :start
+           AND site NOT IN (SELECT id FROM sites WHERE name = :site)""",
+        site=found.site,
+        audio=found.fingerprint.first_audio,
+        start=found.stated_start,
+    )
+
+
+def of_report(db: Db, report_id: str) -> Recording | None:
+    found = _recordings(db, "id = (SELECT recording FROM reports WHERE id = :id)", id=report_id)
+    return found[0] if found else None
+
+
+def paths(db: Db) -> Iterator[str]:
+    """Where each recording was last found."""
+    return (os.fsdecode(path) for (path,) in db.execute("SELECT path FROM recordings"))
+
+
+def copies(db: Db, key: str) -> list[str]:
+    """Every file that a recording was found in."""
+    found = db.execute(f"SELECT path FROM files WHERE recording = {ID_OF_KEY}", {"recording": key})
+    return [os.fsdecode(path) for (path,) in found]
 
 
 def has_key(db: Db, key: str) -> bool:
@@ -60,7 +98,8 @@ def save(db: Db, recording: Recording) -> None:
                NULL, :key, :site, :source, :channels, :stated_start, :start_s, :is_start_assumed,
                :path, :noted_s, :first_audio, :checksums, :sound_s, :duration_s
            ) ON CONFLICT (key) DO UPDATE SET
-               stated_start = :stated_start, path = :path, first_audio = :first_audio,
+               site = :site, source = :source, stated_start = :stated_start, start_s = :start_s,
+               is_start_assumed = :is_start_assumed, path = :path, first_audio = :first_audio,
                checksums = :checksums, sound_s = :sound_s, duration_s = :duration_s""",
         values,
     )
@@ -81,6 +120,10 @@ def set_stamp(db: Db, source: str, path: str, stamp: str, key: str | None) -> No
         f"REPLACE INTO files VALUES (:source, :path, :stamp, {ID_OF_KEY})",
         {"source": source, "path": os.fsencode(path), "stamp": stamp, "recording": key},
     )
+
+
+def forget_file(db: Db, source: str, path: str) -> None:
+    db.execute("DELETE FROM files WHERE source = ? AND path = ?", (source, os.fsencode(path)))
 
 
 def link_reports(db: Db, report_ids: list[str], key: str, model: str) -> None:

@@ -66,6 +66,16 @@ def find_known(db: Db, found: Recording) -> Recording | None:
     return max(same, key=closeness, default=None)
 
 
+def find_misplaced(db: Db, found: Recording) -> Recording | None:
+    """The entry for a recording that was filed under another site, as before a folder was renamed."""
+    for known in catalogue.similar_elsewhere(db, found):
+        has_left = bool(found.fingerprint.first_audio) and not Path(known.path).exists()
+        is_this_file = known.path == found.path or (has_left and _has_same_name(known, found))
+        if is_this_file and known.fingerprint.agrees_with(found.fingerprint):
+            return known
+    return None
+
+
 def merged(db: Db, known: Recording | None, found: Recording) -> Recording:
     """The entry to save. A known recording keeps its key and the time at which it is filed."""
     if known is None:
