@@ -17,7 +17,7 @@ from benchmarks.soak import scene
 from benchmarks.support import timed
 from monitor.models.bundle import checksum
 from monitor.mqtt.embedded import is_listening
-from monitor.zoo.hubs import CATALOGUE
+from monitor.zoo.catalogue import CATALOGUE
 from tests.support import (
     CORPUS,
     SONGPOST,
@@ -83,16 +83,16 @@ def fixed(folder):
 
 
 def zoo(folder):
-    catalogued = CATALOGUE["birdnet-2.4"]
+    (download,) = CATALOGUE["birdnet-2.4"].downloads
+    os.environ["XDG_DATA_HOME"] = str(folder / "home")
     weights = birdnet("*FP32.tflite")
     labels = birdnet("*Labels.txt")
     options = ("--as", "birdnet-2.4", "--labels", labels, "--out", folder / "imported")
     show("BirdNET", "models", "import", weights, *options)
-    archive = folder / catalogued.downloads[0]
+    archive = folder / download.path
     with zipfile.ZipFile(archive, "w") as packed:
         for path in (weights, labels, birdnet("*MData*")):
             packed.write(path, path.name)
-    os.environ["XDG_DATA_HOME"] = str(folder / "home")
     with served(folder, "SONGPOST_ZENODO_URL") as url:
         file = {
             "key": archive.name,
@@ -100,7 +100,7 @@ def zoo(folder):
             "checksum": f"sha256:{checksum(archive)}",
             "links": {"self": f"{url}/{archive.name}"},
         }
-        publish(folder / "api/records" / catalogued.record, {"files": [file]})
+        publish(folder / "api/records" / download.record, {"files": [file]})
         show("BirdNET", "models", "pull", "birdnet-2.4")
 
 
