@@ -81,7 +81,8 @@ def choose_model(
             return answers
         except (SongpostError, OSError) as error:
             log.warning("%s could not be downloaded: %s", kind, error)
-            log.info("Check the network, and run `songpost setup` again. Your answers are kept.")
+            again = "songpost setup" if kind == OFFERED else f"songpost setup --model {kind}"
+            log.info("Check the network, and run `%s` again. Your answers are kept.", again)
     if is_installed:
         return answers
     return {"model": None} if name == earlier.model else {}
@@ -100,8 +101,10 @@ def settle_language(dialogue: Dialogue, language: str, *, is_chosen: bool) -> An
         return {"language": language}
     if not is_chosen:
         return {}
+    if installed_languages() and not dialogue.is_interactive:
+        raise UsageError(missing)
     log.warning("%s", missing)
-    if dialogue.is_interactive and installed_languages():
+    if installed_languages():
         language = dialogue.ask("Language of the birds' names", "en", installed) or "en"
     return {"language": language}
 

@@ -160,6 +160,11 @@ def test_a_bad_flag_is_one_line_and_changes_nothing(hub, setup, flags, cause):
     assert not default_settings_file().exists()
 
 
+def test_a_script_that_asks_for_a_language_with_no_names_fails(setup):
+    assert "choose from de" in setup("--language", "xx", status=2)
+    assert not default_settings_file().exists()
+
+
 def test_with_nobody_to_answer_nothing_is_accepted(hub, setup):
     assert "--yes" in setup(answers=[], status=2)
     assert not hub.requests
