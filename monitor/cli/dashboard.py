@@ -1,8 +1,11 @@
 """`songpost dashboard`"""
 
+import queue
+
 from typer import Context
 
 from monitor.cli import options
+from monitor.common.errors import UsageError
 from monitor.common.logs import start_logging
 from monitor.common.processes import on_stop_signal
 
@@ -17,18 +20,32 @@ def dashboard(
     language: options.Language = None,
     species_names: options.SpeciesNames = None,
 ) -> None:
-    """Subscribe to a fleet's topics, store them, and serve the dashboard."""
+    """Subscribe to a fleet's topics, store them, and serve the dashboard; or open a survey."""
     from monitor.dashboard.server import serve
     from monitor.models.translation import translation_of
     from monitor.mqtt.broker import Broker
     from monitor.mqtt.subscriber import Subscriber
+    from monitor.store import analyses
     from monitor.store.database import Store
 
     settings = options.settings_of(context)
     start_logging(as_json=settings.log_format == "json", never_wait=True)
     with Store(settings.data_folder("fleet")) as store:
         store.translation = translation_of(settings)
-        subscriber = Subscriber(store, Broker.of(settings.mqtt))
-        on_stop_signal(subscriber.request_stop)
-        serve(settings.dashboard.model_copy(update={"enabled": True}), store)
-        subscriber.run()
+        served = settings.dashboard.model_copy(update={"enabled": True})
+        with store.transaction() as db:
+            is_survey = bool(analyses.every(db))
+        if not is_survey:
+            subscriber = Subscriber(store, Broker.of(settings.mqtt))
+            on_stop_signal(subscriber.request_stop)
+            serve(served, store, subscriber=subscriber)
+            subscriber.run()
+        elif mqtt:
+            raise UsageError(
+                f"{store.folder} holds a survey, which needs no broker; leave out --mqtt"
+            )
+        else:
+            stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # is safe in a signal handler
+            on_stop_signal(lambda: stops.put(None))
+            serve(served, store)
+            stops.get()

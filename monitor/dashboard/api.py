@@ -1,28 +1,30 @@
 """The JSON API. Every request reads through a connection of its own, on a worker thread."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from monitor.audio.samples import level_dbfs
-from monitor.common.config import validated
+from monitor.common.config import Config, validated
 from monitor.common.errors import SongpostError, UsageError
-from monitor.dashboard import responses
+from monitor.dashboard import comparison, health, history, listing, responses
 from monitor.dashboard.clips import clip_response
 from monitor.dashboard.review_api import ReviewApi
 from monitor.dashboard.views import Query, View
 from monitor.formats import spectrogram
-from monitor.store import stations
-from monitor.store.database import ReadError, Row, Store, reader
+from monitor.store import analyses, facts, stations
+from monitor.store.database import ReadError, Row, Store
 
 if TYPE_CHECKING:
+    from monitor.mqtt.subscriber import Subscriber
     from monitor.station.station import Station
 
 LIVE_S = 12.0  # of audio in a live spectrogram
@@ -30,9 +32,17 @@ LEVEL_OVER_S = 0.25
 AT_ONCE = 4  # requests at work; more would take the processor from the pipeline
 
 
+class Retirement(Config):
+    station: str
+    retired: bool = True
+
+
 class Api:
-    def __init__(self, store: Store, station: "Station | None") -> None:
-        """A fleet's dashboard has no `station`."""
+    def __init__(
+        self, store: Store, station: "Station | None", subscriber: "Subscriber | None"
+    ) -> None:
+        """A fleet's dashboard has a `subscriber` and no `station`. A survey's has neither."""
+        self._subscriber = subscriber
         self._store = store
         self._station = station
         self._own_name = station.settings.station if station else None
@@ -49,7 +59,7 @@ class Api:
         """The caller closes its `db`."""
         given = {key: value for key, value in request.query_params.items() if value}
         query = validated(Query, given, "the query")
-        db = reader(self._store.folder)
+        db = self._store.reader()
         try:
             return View(db, query, self._own_name)
         except BaseException:
@@ -64,27 +74,41 @@ class Api:
     def _detections(self, request: Request) -> Response:
         """One page as JSON, or every page as CSV."""
         if not request.query_params.get("csv"):
-            return self._page(View.detections, request)
+            return self._page(listing.page, request)
         view = self._view(request)
 
         def pages() -> Iterator[list[Row]]:
             with closing(view.db):
-                yield from view.every_detection()
+                yield from listing.every_page(view)
 
         return responses.csv_download(pages(), "detections")
 
     def _stations(self, request: Request) -> Response:
-        with closing(reader(self._store.folder)) as db:
-            rows = stations.overview(db)
-        for row in rows:
-            if row["name"] == self._own_name and not row["replay"]:
-                row["status"] = "online"
-                row["health"] = self.station.health.message().model_dump()
-            row["problems"] = "; ".join(row["health"]["problems"]) if row["health"] else ""
+        with closing(self._store.reader()) as db:
+            surveys = analyses.every(db)
+            rows = health.overview(db, self._station, self._subscriber)
+            if surveys:
+                comparison.add_sites(db, rows, surveys)
         sources = self._station.sources if self._station else []
-        live = [source.name for source in sources if source.is_live]
-        content = {"stations": rows, "own": self._own_name, "live": live}
+        content = {
+            "stations": rows,
+            "own": self._own_name,
+            "live": [source.name for source in sources if source.is_live],
+            "surveys": [analysis.model_dump() for analysis in surveys],
+            "broker_problem": self._subscriber.problem if self._subscriber else None,
+            "time_s": time.time(),
+        }
         return responses.json_or_csv(content, request.query_params.get("csv"))
+
+    def _retire(self, body: Any) -> Response:
+        change = validated(Retirement, body, "the retirement")
+        if change.station == self._own_name:
+            raise UsageError("a station cannot be retired on its own dashboard")
+        with self._store.transaction() as db:
+            if stations.find(db, change.station) is None:
+                raise LookupError("no such station has been heard from")
+            facts.set_retired(db, change.station, change.retired)
+        return JSONResponse({"stored": 1})
 
     def _live(self, request: Request) -> Response:
         """A spectrogram of a source's latest audio, with its level in a header."""
@@ -108,7 +132,8 @@ class Api:
 
     async def _on_worker[T](self, handler: Callable[[T], Response], given: T) -> Response:
         def in_turn() -> Response:
-            with self._turns:
+            # Health never waits behind a slow page, which would make the station seem frozen.
+            with nullcontext() if handler == self._stations else self._turns:
                 return handler(given)
 
         try:
@@ -135,13 +160,16 @@ class Api:
     def routes(self) -> list[Route]:
         return [
             self._get("/api/stations", self._stations),
-            self._get("/api/day", partial(self._page, View.day)),
-            self._get("/api/season", partial(self._page, View.season)),
-            self._get("/api/species", partial(self._page, View.species)),
+            self._get("/api/day", partial(self._page, history.day)),
+            self._get("/api/season", partial(self._page, history.season)),
+            self._get("/api/species", partial(self._page, history.species)),
+            self._get("/api/choices", partial(self._page, history.choices)),
+            self._get("/api/sites", partial(self._page, comparison.sites)),
             self._get("/api/detections", self._detections),
             self._get("/api/live/{source}", self._live),
             self._get("/api/clips/{id}.{kind}", partial(clip_response, self._store.folder)),
             self._get("/metrics", self._metrics),
+            self._post("/api/retire", self._retire),
             *(self._get(path, handler) for path, handler in self._reviews.reads().items()),
             *(self._post(path, handler) for path, handler in self._reviews.changes().items()),
         ]

@@ -25,6 +25,7 @@ from monitor.settings import DashboardSettings
 from monitor.store.database import Store
 
 if TYPE_CHECKING:
+    from monitor.mqtt.subscriber import Subscriber
     from monitor.station.station import Station
 
 log = logging.getLogger(__name__)
@@ -94,12 +95,15 @@ def _keep_serving(config: uvicorn.Config, listener: socket.socket) -> None:
 
 
 def serve(
-    settings: DashboardSettings, store: Store, station: "Station | None" = None
+    settings: DashboardSettings,
+    store: Store,
+    station: "Station | None" = None,
+    subscriber: "Subscriber | None" = None,
 ) -> threading.Thread:
-    """Serve until the process ends. A fleet's dashboard has no `station`."""
+    """Serve until the process ends. A fleet's dashboard has a `subscriber`, and no `station`."""
     check_access(settings)
     routes = [
-        *Api(store, station).routes(),
+        *Api(store, station, subscriber).routes(),
         Route("/plotly.js", _chart_library),
         Mount("/", StaticFiles(directory=STATIC, html=True)),
     ]

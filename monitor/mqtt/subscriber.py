@@ -84,8 +84,18 @@ class Subscriber:
         self._broker = broker
         self._is_stopping = False
         self._malformed = 0
+        self._failure: str | None = None
+        self._has_listened = False
+        self.resumed_s = 0.0  # when it last got over a failure
         with store.transaction() as db:
             self._client_id = facts.client_id(db, f"songpost-dashboard-{secrets.token_hex(4)}")
+
+    @property
+    def problem(self) -> str | None:
+        """Why no news of the fleet is coming in."""
+        if self._failure or self._has_listened:
+            return self._failure
+        return f"it is still connecting to the broker at {self._broker}"
 
     def request_stop(self) -> None:
         """Safe in a signal handler: it takes no lock."""
@@ -114,22 +124,25 @@ class Subscriber:
                 f"the broker at {self._broker} refuses the subscription; "
                 f"let this user read {topics.EVERYTHING}"
             )
+        subscribed_s = time.time()
         log.info("subscribed at %s", self._broker)
         while not self._is_stopping:
             messages = _next_batch(connection)
             self._store_all(messages)
             connection.acknowledge(messages)
+            if self._failure:
+                self.resumed_s = subscribed_s
+            self._failure = None
+            self._has_listened = True
 
     def run(self) -> None:
         """Until a stop is requested."""
-        logged_error = None
         for _ in RECONNECT.attempts(lambda: self._is_stopping, time.sleep):
             try:
                 with closing(connect(self._broker, self._client_id, durable=True)) as connection:
-                    logged_error = None
                     self._listen(connection)
                     return
             except SongpostError as error:
-                if str(error) != logged_error:
+                if str(error) != self._failure:
                     log.warning("%s; trying again", error)
-                logged_error = str(error)
+                self._failure = str(error)

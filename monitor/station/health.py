@@ -32,6 +32,12 @@ class HealthMonitor:
     zone: ZoneInfo
     _published_state: object = field(default=None, init=False)
     _published_s: float = field(default=0.0, init=False)
+    _turned_s: float | None = field(default=None, init=False)
+
+    @property
+    def stalled_s(self) -> float:
+        """The time since the station's loop last turned, or 0 before its first turn."""
+        return 0.0 if self._turned_s is None else self.clock.steady_s() - self._turned_s
 
     def problems(self) -> list[str]:
         """Cheap enough to ask at every turn, so that a change is published at once."""
@@ -86,6 +92,7 @@ class HealthMonitor:
         source_states = [(each.source.state, each.signal) for each in self.tracked]
         state = (self.problems(), source_states, self.publisher.broker_health)
         now_s = self.clock.steady_s()
+        self._turned_s = now_s
         if state != self._published_state or now_s - self._published_s > PUBLISH_EVERY_S:
             self._published_state = state
             self._published_s = now_s

@@ -1,12 +1,15 @@
 """Running totals of detections by day and by hour, so that a season's page reads few rows.
 
-They are a cache of `query.DetectionQuery` without thresholds, which each verdict keeps true.
+They are a cache of `query.DetectionQuery`, with a survey's thresholds. Each verdict keeps them true.
 """
 
+from collections import Counter
 from datetime import date
+from functools import cache
 
+from monitor.store import analyses
 from monitor.store.database import Db, Row, rows
-from monitor.store.query import DetectionQuery
+from monitor.store.query import DetectionQuery, Thresholds
 from monitor.store.stations import QUARTER_HOUR, StationRow
 
 _IN_YEAR = "station = :station AND day BETWEEN :year || '-01-01' AND :year || '-12-31'"
@@ -28,17 +31,70 @@ def add(db: Db, station: StationRow, time_s: float, species: int, change: int) -
             )
 
 
-def recount(db: Db, station: StationRow) -> None:
-    """Rebuild a station's running totals from its detections."""
-    for table in ("days", "hours"):
-        db.execute(f"DELETE FROM {table} WHERE station = ?", (station.id,))
-    query = DetectionQuery([station])
+def _count_into(db: Db, query: DetectionQuery) -> None:
+    """Fill the empty totals of the query's one station."""
+    station = query.stations[0]
+    local_time = cache(station.day_and_hour)
+    days: Counter[tuple[int, str]] = Counter()
+    hours: Counter[tuple[int, int]] = Counter()
     quarter_hours = db.execute(
         f"SELECT {QUARTER_HOUR}, counted, count(*) FROM {query.counted()} GROUP BY 1, 2",
         query.values,
     )
     for time_s, species, count in quarter_hours:
-        add(db, station, time_s, species, count)
+        day, hour = local_time(time_s)
+        days[species, day] += count
+        hours[species, hour] += count
+    for table, totals in (("days", days), ("hours", hours)):
+        db.executemany(
+            f"INSERT INTO {table} VALUES (?, ?, ?, ?)",
+            [(station.id, *key, count) for key, count in totals.items()],
+        )
+
+
+def recount(db: Db, station: StationRow) -> None:
+    """Rebuild a station's running totals from its detections."""
+    for table in ("days", "hours"):
+        db.execute(f"DELETE FROM {table} WHERE station = ?", (station.id,))
+    analysis = analyses.of_station(db, station.name)
+    thresholds = analyses.thresholds(db, analysis) if analysis else Thresholds()
+    _count_into(db, DetectionQuery([station], thresholds=thresholds))
+
+
+def narrow(db: Db, query: DetectionQuery) -> None:
+    """From now on, this connection's totals and effort heed a station's source and confidence.
+
+    Temporary tables hide those of their names, so this is only for a connection that reads.
+    """
+    if query.source is None and not query.min_confidence:
+        return
+    for table in ("days", "hours"):
+        db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table} WHERE false")
+    _count_into(db, query)
+    if query.source is not None:
+        db.execute(
+            "CREATE TEMP TABLE effort AS SELECT * FROM main.effort WHERE station = ? AND source = ?",
+            (query.stations[0].id, query.source),
+        )
+
+
+def _of_species(species: int | None) -> str:
+    """In SQL. None means all."""
+    return "true" if species is None else f"species = {species:d}"
+
+
+def last_day_with_data(db: Db, station: StationRow, species: int | None, until: date) -> str | None:
+    """On which the species was heard, or with None, on which anything was or a source listened."""
+    day: str | None = db.execute(
+        f"""SELECT max(day) FROM (
+                SELECT max(day) AS day FROM days
+                WHERE station = :station AND day <= :until AND {_of_species(species)}
+                UNION ALL SELECT max(day) FROM effort
+                WHERE station = :station AND day <= :until AND listened_s > 0 AND :is_any
+            )""",
+        {"station": station.id, "until": until.isoformat(), "is_any": species is None},
+    ).fetchone()[0]
+    return day
 
 
 def _extreme_day(db: Db, station: StationRow, species: int, function: str) -> str | None:
@@ -63,14 +119,12 @@ def was_heard_before(db: Db, station: StationRow, species: int, day: date) -> bo
 
 def by_day(db: Db, station: StationRow, year: int, species: int | None) -> list[Row]:
     """`day`, and its numbers of `detections` and `species`. A `species` of None means all."""
-    of_species = "true" if species is None else "species = :species"
     return rows(
         db,
         f"""SELECT day, sum(count) AS detections, count(*) AS species FROM days
-            WHERE {_IN_YEAR} AND {of_species} GROUP BY day""",
+            WHERE {_IN_YEAR} AND {_of_species(species)} GROUP BY day""",
         station=station.id,
         year=year,
-        species=species,
     )
 
 
@@ -82,18 +136,19 @@ def by_hour_of_day(db: Db, station: StationRow, species: int) -> dict[int, int]:
     )
 
 
-def species_of_year(db: Db, station: StationRow, year: int) -> list[Row]:
+def species_of_year(db: Db, station: StationRow, year: int, species: int | None) -> list[Row]:
     """In order of arrival. `is_new` marks those that no earlier year had."""
     return rows(
         db,
         f"""SELECT scientific_name, common_name, y.detections, y.days, y.first, y.last,
-                   y.first = (
-                       SELECT min(day) FROM days WHERE station = :station AND species = y.species
+                   :year || '-01-01' <= (
+                       SELECT min(day) FROM main.days
+                       WHERE station = :station AND species = y.species
                    ) AS is_new
             FROM (
                 SELECT species, sum(count) AS detections, count(*) AS days,
                        min(day) AS first, max(day) AS last
-                FROM days WHERE {_IN_YEAR} GROUP BY species
+                FROM days WHERE {_IN_YEAR} AND {_of_species(species)} GROUP BY species
             ) y
             JOIN species ON id = y.species ORDER BY y.first, y.detections DESC""",
         station=station.id,
@@ -101,11 +156,40 @@ def species_of_year(db: Db, station: StationRow, year: int) -> list[Row]:
     )
 
 
-def species_ever(db: Db, station: StationRow) -> list[Row]:
+def species_ever(db: Db, *stations: StationRow) -> list[Row]:
+    ids = ", ".join(str(station.id) for station in stations)
     return rows(
         db,
-        """SELECT scientific_name, common_name, sum(count) AS detections
-           FROM hours JOIN species ON id = species
-           WHERE station = :station GROUP BY species ORDER BY common_name""",
-        station=station.id,
+        f"""SELECT scientific_name, common_name, sum(count) AS detections
+            FROM hours JOIN species ON id = species
+            WHERE station IN ({ids}) GROUP BY species ORDER BY common_name""",
     )
+
+
+def sources(db: Db, station: StationRow) -> list[str]:
+    """The names of those that have listened, or sent one of the latest detections."""
+    found = db.execute(
+        """SELECT source FROM effort WHERE station = ?1 UNION SELECT source FROM (
+               SELECT source FROM detections WHERE station = ?1 ORDER BY time_s DESC LIMIT 1000
+           )""",
+        (station.id,),
+    )
+    return [name for (name,) in found]
+
+
+def by_species(db: Db, query: DetectionQuery) -> dict[int, int]:
+    """A query's number of detections, by the id of their species."""
+    counted = query.counted("detections_by_species")
+    return dict(db.execute(f"SELECT counted, count(*) FROM {counted} GROUP BY 1", query.values))
+
+
+def listening(db: Db, station: StationRow, since: date | None, until: date | None) -> Row:
+    """`listened_s` of a station with one source, and the `first` and `last` day of it."""
+    return rows(
+        db,
+        """SELECT round(total(listened_s), 1) AS listened_s, min(day) AS first, max(day) AS last
+           FROM effort WHERE station = :station AND day BETWEEN :since AND :until AND listened_s > 0""",
+        station=station.id,
+        since=str(since or date.min),
+        until=str(until or date.max),
+    )[0]

@@ -1,14 +1,19 @@
 """Lists of one station's detections, with their names, verdicts and clips."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from monitor.store import analyses
 from monitor.store.clips import with_clips
 from monitor.store.database import Db, Row, rows
 from monitor.store.query import DetectionQuery
 from monitor.store.stations import StationRow
+
+
+def cursor_of(time_s: float, report: int, species: int) -> str:
+    """A detection's place in the order of time."""
+    return f"{time_s:.6f}_{report}_{species}"
 
 
 @dataclass(frozen=True)
@@ -25,55 +30,36 @@ class Detections:
     def _rows(self, sql: str, **values: Any) -> list[Row]:
         return rows(self.db, sql, **self.query.values | values)
 
-    def _described(self, selected: str, order: str, **values: Any) -> list[Row]:
+    @property
+    def _is_survey(self) -> bool:
+        """Its clips are cut from the recordings when they are asked for, so each row has one."""
+        return analyses.of_station(self.db, self.station.name) is not None
+
+    def described(self, selected: str, order: str, **values: Any) -> list[Row]:
         """The rows of `detections` that the SQL `selected` gives, as the API shows them."""
         found = self._rows(
             f"""SELECT r.id, d.time_s, d.source, s.scientific_name, s.common_name, d.confidence,
                        d.verdict, m.scientific_name AS model_name, c.report IS NOT NULL AS clip,
-                       d.report, d.species
+                       d.report, d.species, sites.name AS site
                 FROM ({selected}) d CROSS JOIN reports r ON r.seq = d.report
                 JOIN species s ON s.id = coalesce(d.counted, d.species)
                 JOIN species m ON m.id = d.species
                 LEFT JOIN clips c ON c.report = d.report
+                LEFT JOIN sources ON (sources.station, sources.name) = (d.station, d.source)
+                LEFT JOIN sites ON sites.id = sources.site
                 ORDER BY {order}""",
             **values,
         )
+        is_survey = self._is_survey
         for row in found:
             time_s = row.pop("time_s")
             local_time = datetime.fromtimestamp(time_s, self.station.zone)
-            row["clip"] = bool(row["clip"])
+            row["clip"] = is_survey or bool(row["clip"])
             row["time"] = local_time.isoformat(timespec="seconds")
-            row["cursor"] = f"{time_s:.6f}_{row.pop('report')}_{row.pop('species')}"
+            row["cursor"] = cursor_of(time_s, row.pop("report"), row.pop("species"))
+            row["site"] = row.pop("site") or self.station.name
+            row["station"] = self.station.name
         return found
-
-    def newest(self, limit: int, since_s: float, until_s: float, before: str | None) -> list[Row]:
-        """A page, newest first, in which a rejected detection is shown with its verdict.
-
-        `before` is the `cursor` of a row, and overrides `until_s`.
-        """
-        if before:
-            time_s, report, species = map(float, before.split("_"))
-        else:
-            time_s = until_s - 1e-4
-            report = math.inf
-            species = 0
-        index = None if self.query.species is None else "detections_by_species"
-        order = "d.time_s DESC, d.report DESC, d.species DESC"
-        # A cursor's time is rounded to the microsecond.
-        selected = f"""
-            SELECT * FROM {self.query.every(index)} d
-            WHERE time_s BETWEEN :first AND :time + 5e-7
-            AND (time_s < :time - 5e-7 OR (report, species) < (:report, :last_species))
-            ORDER BY {order} LIMIT :limit"""
-        return self._described(
-            selected,
-            order,
-            first=since_s,
-            time=time_s,
-            report=report,
-            last_species=species,
-            limit=limit,
-        )
 
     def by_elapsed_hour(self, begin_s: float, end_s: float) -> list[Row]:
         """Each species' `count` and `best` confidence in each `hour`, counted from `begin_s`."""
@@ -89,8 +75,8 @@ class Detections:
         )
 
     def best_clips(self, limit: int) -> list[Row]:
-        """The surest detections that have a clip, from any source."""
-        query = replace(self.query, source=None, min_confidence=0)
-        selected = f"""
-            SELECT * FROM {with_clips(query.counted())} ORDER BY confidence DESC LIMIT :limit"""
-        return self._described(selected, "d.confidence DESC", limit=limit)
+        """The surest detections that have a clip."""
+        counted = self.query.counted()
+        candidates = counted if self._is_survey else with_clips(counted)
+        selected = f"SELECT * FROM {candidates} ORDER BY confidence DESC LIMIT :limit"
+        return self.described(selected, "d.confidence DESC", limit=limit)

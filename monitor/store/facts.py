@@ -1,4 +1,4 @@
-"""Single values that a store keeps by name: sunrises and its own MQTT client id."""
+"""Single values that a store keeps by name: sunrises, news of stations, its MQTT client id."""
 
 import json
 from datetime import date
@@ -22,6 +22,27 @@ def sun_times(db: Db, station: str, day: date) -> dict[str, str | None]:
 
 def set_sun_times(db: Db, station: str, day: date, sunrise: str | None, sunset: str | None) -> None:
     _set(db, f"sun/{station}/{day}", json.dumps({"sunrise": sunrise, "sunset": sunset}))
+
+
+def heard_s(db: Db, station: str) -> float | None:
+    """When a station's latest health arrived."""
+    value = _get(db, f"heard/{station}")
+    return float(value) if value else None
+
+
+def set_heard_s(db: Db, station: str, time_s: float) -> None:
+    _set(db, f"heard/{station}", str(time_s))
+
+
+def is_retired(db: Db, station: str) -> bool:
+    return _get(db, f"retired/{station}") is not None
+
+
+def set_retired(db: Db, station: str, retired: bool) -> None:
+    if retired:
+        _set(db, f"retired/{station}", "true")
+    else:
+        db.execute("DELETE FROM facts WHERE name = ?", (f"retired/{station}",))
 
 
 def client_id(db: Db, proposed: str) -> str:

@@ -1,11 +1,13 @@
 """The stations in a store. A station's replays are kept apart, under a row of their own."""
 
 import json
+import time
 from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from monitor.common.zones import find_zone
+from monitor.store import facts
 from monitor.store.database import Db, Row, rows
 
 QUARTER_HOUR_S = 900  # every zone's offset is a multiple, so no local hour begins within one
@@ -68,8 +70,24 @@ def set_status(db: Db, name: str, status: str) -> None:
 
 
 def set_health(db: Db, name: str, health_json: str) -> None:
-    station = find_or_add(db, name)
-    db.execute("UPDATE stations SET health = ? WHERE id = ?", (health_json, station.id))
+    """News brings a retired station back. A broker's repeat of the last message is no news."""
+    is_news = db.execute(
+        "UPDATE stations SET health = ?1 WHERE id = ?2 AND health IS NOT ?1",
+        (health_json, find_or_add(db, name).id),
+    ).rowcount
+    if is_news:
+        facts.set_heard_s(db, name, time.time())
+        facts.set_retired(db, name, False)
+
+
+def site_name(db: Db, name: str) -> str:
+    """The site of a survey's station, which has one."""
+    row = db.execute(
+        """SELECT sites.name FROM stations JOIN sources ON station = stations.id
+           JOIN sites ON sites.id = site WHERE stations.name = ?""",
+        (name,),
+    ).fetchone()
+    return str(row[0]) if row else name
 
 
 def overview(db: Db) -> list[Row]:
@@ -79,5 +97,6 @@ def overview(db: Db) -> list[Row]:
     )
     for row in found:
         row["replay"] = bool(row["replay"])
+        row["retired"] = not row["replay"] and facts.is_retired(db, row["name"])
         row["health"] = json.loads(row["health"]) if row["health"] else None
     return found

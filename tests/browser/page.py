@@ -18,7 +18,7 @@ AXE = files("axe_selenium_python") / "node_modules/axe-core/axe.min.js"
 VISIBLE = """
     const [selector, text] = arguments;
     const visible = [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
-    const words = (node) => node.innerText ?? node.textContent;
+    const words = (node) => node.innerText || node.textContent;
     const found = visible.filter((node) => words(node).includes(text));"""
 RUN_AXE = """
     return axe.run({ resultTypes: ["violations"], preload: false }).then(({ violations }) => violations
@@ -65,12 +65,15 @@ class Page:
 
     @contextmanager
     def password(self, password):
-        """Answers the browser's prompts. Gives a list that grows with each prompt."""
+        """Answers the browser's prompts, or with None cancels them. Gives the list of prompts."""
         prompts = []
 
         def answer(prompt):
             prompts.append(prompt)
-            prompt.provide_credentials("anyone", password)
+            if password is None:
+                prompt.cancel()
+            else:
+                prompt.provide_credentials("anyone", password)
 
         handler = self.driver.network.add_authentication_handler(answer)
         yield prompts
@@ -172,4 +175,6 @@ class Page:
         for scheme in ("dark", "light"):
             self.use_scheme(scheme)
             assert self.js(RUN_AXE) == [], f"{self.address}, {scheme}"
-        assert self.js("return document.documentElement.scrollWidth <= innerWidth"), self.address
+        assert self.js("return document.body.scrollWidth <= document.body.clientWidth"), (
+            self.address
+        )

@@ -33,10 +33,24 @@ class TlsProxy(Process):
     """Serves the dashboard of a port at `url`, which has a path."""
 
     def __init__(self, folder, behind):
-        port = free_port()
-        config = folder / "nginx.conf"
-        config.write_text(CONFIG.format(port=port, behind=behind, own=certificates(folder / "tls")))
-        self.url = f"https://localhost:{port}/birds/"
-        command = [program("nginx"), "-p", folder, "-c", config, "-e", "stderr"]
+        self._port = free_port()
+        self._config = folder / "nginx.conf"
+        self._certificates = certificates(folder / "tls")
+        self._configure(behind)
+        self.url = f"https://localhost:{self._port}/birds/"
+        command = [program("nginx"), "-p", folder, "-c", self._config, "-e", "stderr"]
         super().__init__(command, folder / "nginx.log")
-        until(lambda: is_open(port))
+
+    def _configure(self, behind):
+        text = CONFIG.format(port=self._port, behind=behind, own=self._certificates)
+        self._config.write_text(text)
+
+    def start(self):
+        super().start()
+        until(lambda: is_open(self._port))
+
+    def turn_to(self, behind):
+        """Another dashboard takes the place of the first."""
+        self.kill()
+        self._configure(behind)
+        self.start()

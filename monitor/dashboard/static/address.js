@@ -6,12 +6,19 @@ export function route() {
 }
 
 function withStation(parameters) {
-  const { station, replay } = route().query;
-  const all = Object.entries({ station, replay, ...parameters });
+  const { station, replay, model } = route().query;
+  const all = Object.entries({ station, replay, model, ...parameters });
   return new URLSearchParams(all.filter(([, value]) => value));
 }
 
 export const link = (page, parameters) => `#${page}?${withStation(parameters)}`;
+
+/** A link that carries the filters which the pages about the past have in common. */
+export function linkWithFilters(page, parameters) {
+  const { species, source, min_confidence } = route().query;
+  return link(page, { species, source, min_confidence, ...parameters });
+}
+
 export const address = (path, parameters) => `api/${path}?${withStation(parameters)}`;
 
 /**

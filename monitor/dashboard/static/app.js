@@ -1,71 +1,115 @@
 // Draws the view that the address names. The screen changes only once the server has answered.
 import { link, route } from "./address.js";
+import { detections } from "./detections.js";
 import { Fragment, h, render } from "./draw.js";
-import { day, detections, season, species } from "./history.js";
+import { askForFleet, firstStation, picker, placeOf, stationOf } from "./fleet.js";
+import { day, season, species } from "./history.js";
 import { now } from "./now.js";
-import { empty } from "./parts.js";
+import { empty, todayAt } from "./parts.js";
 import { review } from "./review.js";
-import { api, pause } from "./server.js";
+import { pause } from "./server.js";
+import { sites } from "./sites.js";
 
-const PAGES = { now, day, season, species, detections, review };
+const PAGES = { now, sites, day, season, species, detections, review };
+const FOR_ALL_SITES = ["sites", "detections", "review"];
 const BETWEEN_KEYS_S = 0.25;
 const RETRY_S = 2;
+const FLEET_EVERY_S = 2;
+const NO_STATION = "No station has been heard from yet. This page will fill as soon as one publishes to the broker, if this dashboard's user may read its topics.";
 const [main, menus] = ["main", "#menus"].map((selector) => document.querySelector(selector));
 const title = (name) => name[0].toUpperCase() + name.slice(1);
 
+const fleet = { stations: [], surveys: [] }; // kept up to date; `unreachable` says why it is not
 let shown = {}; // `place` is its page and station; `content` is what the page gave
 let problem; // why the view that the address names is not the one shown
 let wanted; // the `hash` of the latest view asked for, what ends it, and when it is `drawn`
 
-function showMenus(fleet, station, page) {
-  const pages = Object.keys(PAGES).filter((name) => name !== "review" || station?.name === fleet.own);
-  const change = (event) => {
-    const { name, replay } = fleet.stations[event.target.selectedIndex];
-    location.hash = link(page, { station: name, replay });
-  };
+const isSurvey = () => fleet.surveys.length > 0;
+const spansAllSites = (page) => isSurvey() && FOR_ALL_SITES.includes(page);
+
+/** The pages that there are for the station in the address, and the one of them that it names. */
+function pagesOnOffer() {
+  const { page, query } = route();
+  const isOwn = fleet.own && (query.station ?? fleet.own) === fleet.own && !query.replay;
+  const lacking = isSurvey() ? ["now"] : ["sites", !isOwn && "review"];
+  const pages = Object.keys(PAGES).filter((name) => !lacking.includes(name));
+  return { pages, page: pages.includes(page) ? page : pages[0], query };
+}
+
+function showMenus() {
+  const { pages, page, query } = pagesOnOffer();
   render([
     h("nav", { "aria-label": "Pages" }, pages.map((name) => h("a", { key: name, href: link(name), "aria-current": name === page ? "page" : null }, title(name)))),
-    h("select", { id: "station", "aria-label": "Station", hidden: fleet.stations.length < 2, value: fleet.stations.indexOf(station), change },
-      fleet.stations.map((each, value) => h("option", { value }, each.name, each.replay ? " (replays)" : ""))),
+    (page !== "sites" || fleet.surveys.length > 1) && picker(fleet, { page, query }, spansAllSites(page)),
   ], menus);
 }
 
-function problemInWords() {
-  if (shown.content) return h("p.trouble", { role: "alert" }, `${problem.message} What is shown below is out of date.`);
-  return empty([problem.message, " ", problem.status === 400 && h("a", { href: link(route().page) }, "Clear the filters")]);
+function warning() {
+  const error = problem ?? fleet.unreachable;
+  if (error && shown.content) return `${error.message} What is shown below is out of date.`;
+  if (fleet.broker_problem && !fleet.unreachable) return `This dashboard gets no news of the stations: ${fleet.broker_problem}. They may well be listening.`;
+  return null;
 }
 
 function redraw() {
   const { place, content } = shown;
-  render([problem && problemInWords(), h(Fragment, { key: place }, typeof content === "function" ? content() : content)], main);
-  main.classList.toggle("stale", Boolean(problem));
+  const words = warning();
+  showMenus();
+  render([
+    words && h("p.trouble", { role: "alert" }, words),
+    problem && !content && empty([problem.message, " ", problem.status === 400 && h("a", { href: link(route().page) }, "Clear the filters")]),
+    h(Fragment, { key: place }, typeof content === "function" ? content() : content),
+  ], main);
+  main.classList.toggle("stale", Boolean(problem ?? fleet.unreachable));
 }
 
-async function load(page, query, signal) {
-  const fleet = await api("stations");
+async function updateFleet() {
+  const news = await askForFleet().then((answer) => ({ ...answer, unreachable: null }), (error) => ({ unreachable: error }));
+  Object.assign(fleet, news);
+}
+
+/** So that every page follows stations that join, and tells when its news stops. */
+async function followFleet() {
+  for (;;) {
+    await pause(FLEET_EVERY_S);
+    if (document.hidden) continue;
+    await updateFleet();
+    if (!main.ariaBusy) redraw();
+  }
+}
+
+async function load(signal) {
+  await updateFleet();
   signal.throwIfAborted();
-  const named = fleet.stations.find((each) => each.name === (query.station ?? fleet.own) && each.replay === Boolean(query.replay));
-  const station = named ?? fleet.stations[0];
-  if (station && !named) return location.replace(link(page, { ...query, station: station.name, replay: station.replay }));
-  showMenus(fleet, station, page);
-  if (!station) throw new Error("No station has been heard from yet. This page will fill as soon as one publishes.");
-  const today = new Date().toLocaleDateString("sv", { timeZone: station.zone });
-  return PAGES[page]({ fleet, station, query, today, signal, redraw, refresh });
+  if (fleet.unreachable) throw fleet.unreachable;
+  if (!fleet.stations.length) throw new Error(NO_STATION);
+  const { page, query } = pagesOnOffer();
+  const station = stationOf(fleet, query);
+  if (query.station && !station) throw new Error(`There is no ${isSurvey() ? "site" : "station"} called “${query.station}” here. Choose one at the top of the page.`);
+  if (page === "sites" && station) return moveTo(page, { ...query, station: null, model: station.model });
+  if (!station && !spansAllSites(page)) return moveTo(page, { ...query, ...placeOf(firstStation(fleet, query)) });
+  return PAGES[page]({ fleet, station, query, today: station && todayAt(fleet, station), signal, redraw, refresh });
+}
+
+/** Completes the address. That ends the present load, and starts another. */
+function moveTo(page, query) {
+  location.replace(link(page, query));
+  refresh();
 }
 
 async function draw(signal, wait_s) {
-  const { page: named, query } = route();
-  const page = Object.hasOwn(PAGES, named) ? named : "now";
-  const place = JSON.stringify([page, query.station, query.replay]);
   await pause(wait_s);
   if (signal.aborted) return;
-  const { content, error } = await load(page, query, signal).then((content) => ({ content }), (error) => ({ error }));
+  const { content, error } = await load(signal).then((content) => ({ content }), (error) => ({ error }));
   if (signal.aborted) return;
+  const { page, query } = pagesOnOffer();
+  const place = JSON.stringify([page, query.station, query.replay, query.model, page === "species" && query.species]);
   const hasMoved = place !== shown.place;
+  const hasTurnedPage = query.before !== shown.before && !document.activeElement.closest(".controls");
   problem = error;
-  if (!error || hasMoved) shown = { place, content };
+  if (!error || hasMoved) shown = { place, content, before: query.before };
   redraw();
-  if (hasMoved) scrollTo(0, 0);
+  if (hasMoved || (hasTurnedPage && !error)) scrollTo(0, 0);
   main.ariaBusy = null;
   document.title = `${title(page)} · Songpost`;
   if (error) pause(RETRY_S).then(() => signal.aborted || refresh());
@@ -94,3 +138,4 @@ addEventListener("go", (event) => refresh(event.detail.typing ? BETWEEN_KEYS_S :
 addEventListener("hashchange", () => location.hash === wanted.hash || refresh());
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => refresh());
 refresh();
+followFleet();

@@ -100,4 +100,7 @@ export function filters(fields, ...more) {
 }
 
 export const speciesFilter = (known, any = "All") => ["species", "Species", [["", any], ...known.map((row) => [row.scientific_name, row.common_name])]];
+/** A list with the filter, or an empty one where there is nothing to choose. */
+export const sourceFilter = ({ sources }, query) =>
+  (query.source || sources.length > 1 ? [["source", "Source", [["", "All"], ...sources.map((name) => [name, name])]]] : []);
 export const confidenceFilter = ["min_confidence", "Confidence from (%)", percentage("0")];

@@ -1,76 +1,107 @@
-// The pages that look back: a day, a season, a species, and the list of detections.
-import { go, link } from "./address.js";
-import { calendar, dayChart, daysChart, hoursChart } from "./charts.js";
+// The pages that look back at one station: a day, a season and a species.
+import { go, link, linkWithFilters, route } from "./address.js";
+import { calendar } from "./calendar.js";
+import { daysChart, hoursChart } from "./charts.js";
 import { h } from "./draw.js";
-import { confidenceFilter, date, filters, speciesFilter, text, year } from "./filters.js";
-import { bird, card, clipCard, count, dayName, detectionTable, download, empty, heading, lasting, sureness, table, total } from "./parts.js";
+import { confidenceFilter, date, filters, sourceFilter, speciesFilter, year } from "./filters.js";
+import { hourByHour } from "./hours.js";
+import {
+  bird, card, clipCard, count, countLink, dayName, download, effortInWords, empty, heading, longDay, noMatch, sureness, table, total,
+} from "./parts.js";
 import { api } from "./server.js";
 
-const PAGE = 100;
-const effort = (rows) => `${count(total(rows, "detections"), "detection")} in ${lasting(total(rows, "listened_s"))} of listening`;
+const NOTHING_YET = "Birds will appear here once the station has named some. Now shows whether it is listening.";
 const yearFilter = (shown) => ["year", "Year", year, shown];
-const longDay = (day) => dayName(day, { day: "numeric", month: "long", year: "numeric" });
+const wholeYear = (shown) => ({ since: `${shown}-01-01`, until: `${shown}-12-31` });
+const isFiltered = (query) => Boolean(query.species || query.source || query.min_confidence);
+const gapInWords = ({ source }) => (source ? `${source} was not listening` : "Not listening");
+const dayLink = (day, species) => h("a", { href: linkWithFilters("day", { day, species }) }, dayName(day));
 
-export async function day({ query, station }) {
-  const [data, { known }] = await Promise.all([api("day", query), api("species")]);
+function whyNoneThatDay(data, query, today) {
+  if (isFiltered(query)) return noMatch({ day: data.day });
+  if (total(data.hours, "listened_s") > 0) return "The station listened, and named no bird.";
+  const why = data.day > today ? "This day is still to come." : "The station was not listening on this day.";
+  if (data.last_day === data.day) return `${why} ${NOTHING_YET}`;
+  return [why, " ", h("a", { href: link("day", { day: data.last_day }) }, `Go to ${dayName(data.last_day)}, the last day with data`)];
+}
+
+export async function day({ fleet, query, station, today }) {
+  const [data, choices] = await Promise.all([api("day", query), api("choices")]);
+  const shown = { ...query, day: data.day };
   const step = (days, name, arrow) => {
-    const other = new Date(Date.parse(data.day) + days * 864e5).toISOString().slice(0, 10);
-    return h("button", { name, "aria-label": name, click: () => go({ day: other }) }, arrow);
+    const click = () => go({ day: new Date(Date.parse(route().query.day ?? data.day) + days * 864e5).toISOString().slice(0, 10) });
+    return h("button", { name, "aria-label": name, click }, arrow);
   };
-  const listened = total(data.hours, "listened_s") > 0;
+  const thatDay = { since: data.day, until: data.day };
   return [
-    ...heading(dayName(data.day, { weekday: "long", day: "numeric", month: "long", year: "numeric" }), `${count(data.species.length, "species", "species")} · ${effort(data.hours)}`),
-    filters([["day", "Day", date, data.day], speciesFilter(known), ["source", "Source", [["", "All"], ...data.sources.map((name) => [name, name])]], confidenceFilter],
-      step(-1, "Day before", "←"), step(1, "Day after", "→")),
-    card("Hour by hour", download("day", query, "hours"), dayChart(data, station.zone)),
-    card("Species", download("day", query, "species"), table(data.species, {
-      Species: (row) => bird(row, row.is_new && "new here"), "Best confidence": (row) => sureness(row.best),
-      Detections: (row) => h("a", { href: link("detections", { species: row.scientific_name, since: data.day, until: data.day }) }, row.detections.toLocaleString()),
-    }, listened ? "The station listened, and named no bird." : "The station was not listening on this day.")),
+    heading(longDay(data.day), `${count(data.species.length, "species", "species")} · ${effortInWords(data.hours)}`),
+    filters([["day", "Day", date, data.day], speciesFilter(choices.known), ...sourceFilter(choices, query), confidenceFilter],
+      h("div.steps", {}, step(-1, "Day before", "←"), step(1, "Day after", "→"))),
+    card("Hour by hour", download("day", shown, "hours"), hourByHour(data, station.zone, fleet.time_s, gapInWords(query))),
+    card("Species", download("day", shown, "species"), table(data.species, {
+      Species: (row) => bird(row, row.is_new && "new here", { year: data.day.slice(0, 4) }),
+      "Best confidence": (row) => sureness(row.best),
+      Detections: (row) => countLink(row.detections, { species: row.scientific_name, ...thatDay }),
+    }, whyNoneThatDay(data, query, today))),
   ];
+}
+
+function whyNoneThatYear(data, query) {
+  const lastYear = data.last_day.slice(0, 4);
+  if (isFiltered(query)) return noMatch({ year: data.year });
+  if (Number(lastYear) === data.year) return `No bird has been named in this year. ${NOTHING_YET}`;
+  return ["No bird was named in this year. ", h("a", { href: link("season", { year: lastYear }) }, `Go to ${lastYear}, the last year with data`)];
 }
 
 export async function season({ query, today }) {
-  const data = await api("season", query);
+  const [data, choices] = await Promise.all([api("season", query), api("choices")]);
+  const shown = { ...query, year: data.year };
   const arrivals = data.species.filter((row) => row.is_new).length;
-  const rows = data.species.filter((row) => (!query.species || row.scientific_name === query.species));
   return [
-    ...heading(`The year ${data.year}`, `${count(data.species.length, "species", "species")}, ${arrivals} of them new here · ${effort(data.days)}`),
-    filters([yearFilter(data.year), speciesFilter(data.species)]),
-    card("Calendar", download("season", query, "days"), calendar(data.days, today, (day) => day && (location.hash = link("day", { day })))),
-    card("First and last dates", download("season", query, "species"), table(rows, {
-      Species: (row) => bird(row, row.is_new && "new here"), First: (row) => dayName(row.first), Last: (row) => dayName(row.last),
-      "Days heard*": (row) => row.days, Detections: (row) => row.detections.toLocaleString(),
-    }, "No bird has been named in this year.")),
+    heading(`The year ${data.year}`, `${count(data.species.length, "species", "species")}, ${arrivals} of them new here · ${effortInWords(data.days)}`),
+    filters([yearFilter(data.year), speciesFilter(choices.known), ...sourceFilter(choices, query), confidenceFilter]),
+    card("Calendar", download("season", shown, "days"), calendar(data.days, today, (day) => linkWithFilters("day", { day }), gapInWords(query))),
+    card("First and last dates", download("season", shown, "species"), table(data.species, {
+      Species: (row) => bird(row, row.is_new && "new here", { year: data.year }),
+      First: (row) => dayLink(row.first, row.scientific_name),
+      Last: (row) => dayLink(row.last, row.scientific_name),
+      "Days heard": (row) => row.days,
+      Detections: (row) => countLink(row.detections, { species: row.scientific_name, ...wholeYear(data.year) }),
+    }, whyNoneThatYear(data, query))),
   ];
 }
 
-export async function species({ query, today, fleet }) {
-  const data = await api("species", query);
-  const own = data.known.find((row) => row.scientific_name === query.species);
-  if (!own) {
-    return [
-      ...heading("Species", `${count(data.known.length, "species", "species")} heard here`),
-      filters([speciesFilter(data.known, "Choose…")]),
-      card("All that were heard", download("species", {}, "known"),
-        table(data.known, { Species: (row) => bird(row), Detections: (row) => row.detections.toLocaleString() }, "Each species gets a page here once it has been heard.")),
-    ];
-  }
+function oneSpecies(own, data, { fleet, query, today }, controls) {
+  const shown = { ...query, year: data.year };
+  const inYear = total(data.days, "detections");
   const noClips = fleet.own ? "No clip is kept. Clips with speech in them are withheld." : "Clips stay on the station. Open its own dashboard to hear them.";
   return [
-    ...heading(own.common_name, [h("i", {}, own.scientific_name), ` · ${count(own.detections, "detection")}, from ${longDay(data.first)} to ${longDay(data.last)}`]),
-    filters([speciesFilter(data.known, "Choose…"), yearFilter(data.year)], h("a", { href: link("detections", { species: query.species }) }, "Every detection")),
-    h("div.columns", {}, card(`Through ${data.year}`, download("species", query, "days"), daysChart(data.days, today)), card("Through the day", download("species", query, "hours"), hoursChart(data.hours))),
-    card("Best clips", download("species", query, "clips"), data.clips.length ? h("div.clips", {}, data.clips.map((row) => clipCard(row))) : empty(noClips)),
+    heading(own.common_name, [
+      h("i", {}, own.scientific_name), " · ", h("a", { href: linkWithFilters("detections") }, count(own.detections, "detection")),
+      `, from ${dayName(data.first)} to ${dayName(data.last)}`,
+    ]),
+    controls,
+    h("div.columns", {},
+      card(`Through ${data.year}`, download("species", shown, "days"), daysChart(data.days, today, gapInWords(query)),
+        h("p.soft", {}, inYear ? h("a", { href: linkWithFilters("detections", wholeYear(data.year)) }, count(inYear, "detection")) : "No detections", ` in ${data.year}.`)),
+      card("Through the day, in all years", download("species", shown, "hours"), hoursChart(data.hours))),
+    card("Best clips", download("species", shown, "clips"), data.clips.length ? h("div.clips", {}, data.clips.map((row) => clipCard(row))) : empty(noClips)),
   ];
 }
 
-export async function detections({ query }) {
-  const [{ detections: rows }, { known }] = await Promise.all([api("detections", { ...query, limit: PAGE }), api("species")]);
+export async function species(view) {
+  const { query } = view;
+  const [data, choices] = await Promise.all([api("species", query), api("choices")]);
+  const own = data.known.find((row) => row.scientific_name === query.species);
+  const controls = filters([speciesFilter(choices.known), ...(query.species ? [yearFilter(data.year)] : []), ...sourceFilter(choices, query), confidenceFilter]);
+  if (own) return oneSpecies(own, data, view, controls);
+  const rows = query.species ? [] : data.known;
   return [
-    ...heading("Detections", "The newest first, in the station's own time."),
-    filters([speciesFilter(known), ["since", "From", date], ["until", "To", date], ["source", "Source", text({ size: 10 })], confidenceFilter]),
-    card("Found", download("detections", { ...query, before: null }, "detections"), detectionTable(rows, "Nothing matches. Try wider filters."),
-      rows.length === PAGE && h("a", { href: link("detections", { ...query, before: rows.at(-1).cursor }) }, "Older")),
+    heading("Species", `${count(rows.length, "species", "species")}, in all years`),
+    controls,
+    card("All that were heard", rows.length > 0 && download("species", query, "known"), table(rows, {
+      Species: (row) => bird(row),
+      Detections: (row) => countLink(row.detections, { species: row.scientific_name }),
+    }, isFiltered(query) ? noMatch() : NOTHING_YET)),
   ];
 }
