@@ -29,7 +29,8 @@ from monitor.station.live import LiveSource
 from monitor.store import stations
 from monitor.store.database import Store, reader
 from monitor.store.outbox import Outbox
-from monitor.store.records import Records
+from monitor.store.query import DetectionQuery
+from monitor.store.reports import bodies as stored_bodies
 from tests.support import ROOT, SONGPOST, Listener, Mosquitto, Process, Pulse, song, until, write
 from tests.toys import report
 
@@ -185,7 +186,10 @@ def kills(daemon: int = 100, broker: int = 50):
         running.stop()
         time.sleep(3)
         db = reader(folder / "data")
-        stored = {json.loads(body)["id"]: body for body in Records(db, stations.every(db)).bodies()}
+        stored = {
+            json.loads(body)["id"]: body
+            for body in stored_bodies(db, DetectionQuery(stations.every(db)))
+        }
         bodies = defaultdict(set)  # that arrived, by id
         for text in heard.texts("/detections"):
             bodies[json.loads(text)["id"]].add(text)

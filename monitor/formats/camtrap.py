@@ -4,20 +4,26 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
-from monitor.common.errors import SongpostError, UsageError
+from monitor.common.errors import SongpostError
 from monitor.common.language_codes import three_letter_code
-from monitor.common.place import Place
 from monitor.formats.camtrap_folder import DESCRIPTOR, MEDIA, filled_in_by_hand, staged_package
 from monitor.formats.cells import write_csv
-from monitor.models.labels import Label
+from monitor.formats.places import Places
+from monitor.formats.provenance import Provenance
+from monitor.formats.stored import stored_reports
+from monitor.formats.tables import StoredDetection, StoredReport
+from monitor.formats.taxa import is_taxon
+from monitor.models.labels import Label, canonical
 from monitor.models.translation import Translation
-from monitor.store import sites, species
+from monitor.store import reports, species
 from monitor.store.clips import clip_path
 from monitor.store.database import Row
-from monitor.store.records import Records
+from monitor.store.garbled import Garbled
+from monitor.store.query import VOUCHING
+from monitor.store.records import Deployment, Records
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 FIELDS = {
@@ -36,90 +42,112 @@ def _instant(time_s: float) -> str:
     return datetime.fromtimestamp(int(time_s), UTC).isoformat().replace("+00:00", "Z")
 
 
-def _deployment_id(row: Row) -> str:
-    return f"{row['station']}/{row['source']}"
+def _effort_comment(deployment: Deployment) -> str:
+    if deployment.listened_s is None:
+        return "The time listened is unknown."
+    deployed_h = (deployment.last_s - deployment.first_s) / 3600
+    return f"Listened for {deployment.listened_s / 3600:.2f} of {deployed_h:.2f} hours."
 
 
-def _deployments(records: Records, given: Place | None) -> Iterator[Row]:
+def _deployments(records: Records, places: Places) -> Iterator[Row]:
     """One for each source of each station, from its first second to its last."""
-    for row in records.deployments():
-        station = row["station"]
-        place = given or sites.place(records.db, station)
-        if not place:
-            raise UsageError(
-                f"Camtrap DP needs the place of {station}; "
-                "give --station, --latitude and --longitude"
-            )
-        listened_h = row["listened_s"] / 3600
-        deployed_h = (row["last_s"] - row["first_s"]) / 3600
+    for each in records.deployments():
+        place = places.needed(each.site, "Camtrap DP")
         yield {
-            "deploymentID": _deployment_id(row),
-            "locationID": station,
-            "locationName": station,
+            "deploymentID": f"{each.station}/{each.source}",
+            "locationID": each.site.name,
+            "locationName": each.site.name,
             "latitude": place.latitude,
             "longitude": place.longitude,
-            "deploymentStart": _instant(row["first_s"]),
-            "deploymentEnd": _instant(row["last_s"] + 1),
-            "timestampIssues": "true" if row["is_doubtful"] else "false",
-            "deploymentComments": f"Listened for {listened_h:.2f} of {deployed_h:.2f} hours.",
+            "coordinateUncertainty": places.uncertainty_m,
+            "deploymentStart": _instant(each.first_s),
+            "deploymentEnd": _instant(each.last_s + 1),
+            "timestampIssues": "true" if each.is_doubtful else "false",
+            "deploymentComments": _effort_comment(each),
         }
 
 
-def _classification(detection: Row) -> Row:
-    if detection["verdict"]:
-        verdict_tag = f"verdict:{detection['verdict']}"
-        return {"classificationMethod": "human", "observationTags": verdict_tag}
-    return {
+def _classification(report: StoredReport, detection: StoredDetection) -> Row:
+    tags = {"observationTags": detection.verdict and f"verdict:{detection.verdict}"}
+    if detection.verdict in VOUCHING:
+        return tags | {"classificationMethod": "human"}
+    return tags | {
         "classificationMethod": "machine",
-        "classifiedBy": f"Songpost {detection['model']}",
-        "classificationProbability": detection["confidence"],
+        "classifiedBy": f"Songpost {report.model}",
+        "classificationProbability": detection.confidence,
     }
 
 
-class _Observations:
-    """Turns detections into observations, and gathers their clips and species on the way."""
+def _subject(label: Label) -> Row:
+    if is_taxon(label):
+        return {"observationType": "animal", "scientificName": label.scientific_name}
+    return {"observationType": "unknown", "observationComments": label.scientific_name}
 
-    def __init__(self, data_folder: Path, out: Path) -> None:
+
+class _Observations:
+    """Turns reports into observations, and gathers their clips and species on the way."""
+
+    def __init__(self, records: Records, data_folder: Path, out: Path) -> None:
+        self._db = records.db
+        self._ids = {label.scientific_name: key for key, label in records.labels.items()}
+        self._subjects = {key: _subject(label) for key, label in records.labels.items()}
         self._data_folder = data_folder
         self._out = out
-        self.media: dict[str, Row] = {}  # by report
-        self.scientific_names: set[str] = set()
+        self.media: list[Row] = []
+        self.species: set[int] = set()
 
-    def _copy_clip(self, detection: Row) -> None:
-        report_id = detection["report_id"]
-        clip = clip_path(self._data_folder, report_id)
-        if report_id in self.media or not clip.exists():
-            return
+    def _species_id(self, name: str) -> int:
+        key = self._ids.get(name) or self._ids.get(canonical(name))
+        if key is None:
+            raise Garbled
+        return key
+
+    def _copy_clip(self, report: StoredReport, deployment_id: str, start: str) -> str | None:
+        """Its `mediaID`, if it has a clip."""
+        clip = clip_path(self._data_folder, report.id)
+        if not clip.exists():
+            return None
         (self._out / MEDIA).mkdir(exist_ok=True)
         shutil.copyfile(clip, self._out / MEDIA / clip.name)
-        self.media[report_id] = {
-            "mediaID": report_id,
-            "deploymentID": _deployment_id(detection),
-            "captureMethod": "activityDetection",
-            "timestamp": _instant(detection["time_s"]),
-            "filePath": f"{MEDIA}/{clip.name}",
-            "filePublic": "false",
-            "fileName": clip.name,
-            "fileMediatype": "audio/flac",
-        }
+        self.media.append(
+            {
+                "mediaID": report.id,
+                "deploymentID": deployment_id,
+                "captureMethod": "activityDetection",
+                "timestamp": start,
+                "filePath": f"{MEDIA}/{clip.name}",
+                "filePublic": "false",
+                "fileName": clip.name,
+                "fileMediatype": "audio/flac",
+            }
+        )
+        return report.id
 
-    def add(self, detection: Row) -> Row:
-        if detection["has_clip"]:
-            self._copy_clip(detection)
-        self.scientific_names.add(detection["scientific_name"])
-        report_id = detection["report_id"]
-        return {
-            "observationID": f"{report_id}-{detection['model_species']}",
-            "deploymentID": _deployment_id(detection),
-            "mediaID": report_id if report_id in self.media else None,
-            "eventID": report_id,
-            "eventStart": _instant(detection["time_s"]),
-            "eventEnd": _instant(detection["time_s"] + detection["duration_s"]),
+    def of(self, report: StoredReport) -> Iterator[Row]:
+        time_s, has_clip = reports.time_and_clip(self._db, report.id)
+        deployment_id = f"{report.station}/{report.source}"
+        start = _instant(time_s)
+        event = {
+            "deploymentID": deployment_id,
+            "mediaID": self._copy_clip(report, deployment_id, start) if has_clip else None,
+            "eventID": report.id,
+            "eventStart": start,
+            "eventEnd": _instant(time_s + report.duration_s),
             "observationLevel": "event",
-            "observationType": "animal",
-            "scientificName": detection["scientific_name"],
-            **_classification(detection),
         }
+        by_model_species = {
+            self._species_id(each.model_name or each.scientific_name): each
+            for each in reversed(report.detections)
+        }
+        for model_species, detection in sorted(by_model_species.items()):
+            counted = self._species_id(detection.scientific_name)
+            self.species.add(counted)
+            yield {
+                "observationID": f"{report.id}-{model_species}",
+                **event,
+                **self._subjects[counted],
+                **_classification(report, detection),
+            }
 
 
 def _write_table(out: Path, name: str, rows: Iterable[Row]) -> None:
@@ -141,15 +169,19 @@ def _taxon(label: Label, translation: Translation) -> Row:
     }
 
 
-def _descriptor(deployments: list[Row], taxa: list[Row]) -> Row:
+def _descriptor(
+    deployments: list[Row], taxa: list[Row], provenance: Provenance, places: Places
+) -> Row:
     """The content of `datapackage.json`."""
     names = sorted({row["locationName"] for row in deployments})
     return {
         "profile": f"{STANDARD}/camtrap-dp-profile.json",
         "name": "songpost",
         "created": _instant(datetime.now(UTC).timestamp()),
-        "contributors": [{"title": f"Station {name}", "role": "contributor"} for name in names],
-        "sources": [{"title": "Songpost", "version": version("songpost")}],
+        "contributors": [{"title": f"Site {name}", "role": "contributor"} for name in names],
+        "sources": [{"title": "Songpost", "version": provenance.version}],
+        "songpost": provenance.sentence(),
+        **({} if places.are_exact else {"coordinatePrecision": places.precision}),
         "project": {
             "title": f"Birds heard at {', '.join(names)}",
             "samplingDesign": "opportunistic",
@@ -182,20 +214,29 @@ def _descriptor(deployments: list[Row], taxa: list[Row]) -> Row:
 
 
 def write_package(
-    records: Records, data_folder: Path, out: Path, place: Place | None, translation: Translation
+    provenance: Provenance, places: Places, data_folder: Path, out: Path, translation: Translation
 ) -> None:
-    """`place` overrides that of every station."""
-    deployments = list(_deployments(records, place))
+    records = provenance.records
+    deployments = list(_deployments(records, places))
     if not deployments:
         raise SongpostError("there are no records to export")
     filled_in = filled_in_by_hand(out)
     with staged_package(out, data_folder) as folder:
-        observations = _Observations(data_folder, folder)
+        observations = _Observations(records, data_folder, folder)
         _write_table(folder, "deployments", deployments)
-        _write_table(folder, "observations", map(observations.add, records.counted_detections()))
-        _write_table(folder, "media", observations.media.values())
-        stored = species.labels(records.db, untranslated=True).values()
-        labels = {label.scientific_name: label for label in stored}
-        taxa = [_taxon(labels[name], translation) for name in sorted(observations.scientific_names)]
-        descriptor = _descriptor(deployments, taxa) | filled_in
+        rows = chain.from_iterable(map(observations.of, stored_reports(provenance)))
+        _write_table(folder, "observations", rows)
+        _write_table(folder, "media", observations.media)
+        labels = species.labels(records.db, untranslated=True)
+        heard = sorted(
+            (labels[key] for key in observations.species), key=lambda label: label.scientific_name
+        )
+        taxa = [_taxon(label, translation) for label in heard if is_taxon(label)]
+        descriptor = _descriptor(deployments, taxa, provenance, places)
+        own_source = descriptor["sources"][0]
+        descriptor |= filled_in
+        descriptor["sources"] = [
+            each | own_source if each.get("title") == own_source["title"] else each
+            for each in descriptor["sources"]
+        ]
         (folder / DESCRIPTOR).write_text(json.dumps(descriptor, indent=2) + "\n", encoding="utf-8")

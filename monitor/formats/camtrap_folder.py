@@ -16,7 +16,16 @@ from monitor.store.clips import clip_path
 DESCRIPTOR = "datapackage.json"
 MEDIA = "media"
 TABLES = ("deployments.csv", "media.csv", "observations.csv")
-COMPUTED_KEYS = ("profile", "created", "spatial", "temporal", "taxonomic", "resources")
+COMPUTED_KEYS = (
+    "profile",
+    "created",
+    "spatial",
+    "temporal",
+    "taxonomic",
+    "resources",
+    "coordinatePrecision",
+    "songpost",
+)
 
 
 def _own_descriptor(path: Path) -> dict[str, Any] | None:

@@ -34,6 +34,11 @@ def opened(path: Path | None, *, is_atomic: bool = False) -> Iterator[TextIO]:
         yield file
 
 
+def names_folder(output: str | None) -> bool:
+    """Whether an `--output` is a folder: one that exists, or a name that ends in a slash."""
+    return bool(output) and (Path(str(output)).is_dir() or str(output).endswith(("/", "\\")))
+
+
 def summary_file(folder: Path, by: By, form: Format) -> Path:
     suffix = "txt" if form == "table" else form
     return folder / f"{by}.{suffix}"

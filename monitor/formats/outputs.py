@@ -4,7 +4,7 @@ Files are told apart by what they are on the disk, so a link or another spelling
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -49,7 +49,9 @@ def _is_text(path: Path) -> bool:
         return b"\0" not in file.read(SNIFFED_BYTES)
 
 
-def _harm_of_writing(path: Path, *, is_image: bool) -> str | None:
+def _harm_of_writing(
+    path: Path, is_same_kind: Callable[[Path], bool], *, is_image: bool
+) -> str | None:
     """Why this real path may not be written, whatever the command reads."""
     from monitor.models.bundle import CREDITS, MANIFEST
 
@@ -71,7 +73,7 @@ def _harm_of_writing(path: Path, *, is_image: bool) -> str | None:
         return "is a part of a training run"
     if not os.access(path, os.W_OK):
         return "is read-only"
-    if not is_image and not _is_text(path):
+    if not is_image and not is_same_kind(path):
         return "is another kind of file, which would be lost"
     return None
 
@@ -85,6 +87,7 @@ def check_files(
     inputs: Inputs = (),
     *,
     is_image: bool = False,
+    is_same_kind: Callable[[Path], bool] = _is_text,
 ) -> None:
     """Refuse any file that may not be written. `outputs` are by flag, and are text by default.
 
@@ -99,7 +102,7 @@ def check_files(
             real = real_path(path)
             if (identity := _identity(real)) in read:
                 raise _refusal(flag, path, f"would replace the input {read[identity]}")
-            if harm := _harm_of_writing(real, is_image=is_image):
+            if harm := _harm_of_writing(real, is_same_kind, is_image=is_image):
                 raise _refusal(flag, path, harm)
             if flags_by_path.setdefault(real, flag) != flag:
                 raise _refusal(flag, path, f"is also the file of {flags_by_path[real]}")

@@ -3,9 +3,10 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -34,10 +35,8 @@ class _Species:
 class Totals:
     """An hour is known by the Unix time of its beginning, or is None where times are unknown."""
 
-    def __init__(self, zone: tzinfo, *, has_reviews: bool = False) -> None:
-        """`has_reviews` adds the column `confirmed`."""
+    def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
-        self._has_reviews = has_reviews
         self._confirmed: Counter[tuple[float | None, str]] = Counter()  # by hour and species
         self._species: dict[str, _Species] = {}
         self._listened_s: dict[float | None, float] = defaultdict(float)
@@ -104,23 +103,29 @@ class Totals:
             if not self._counts[hour]:  # an hour without birds must still show its listening
                 yield text, listened_s, None, None, 0, 0
 
+    def rows(self, by: By) -> Iterator[tuple[Any, ...]]:
+        """Under `COLUMNS`, and then how many were confirmed."""
+        return self._species_rows() if by == "species" else self._hour_rows()
+
     def write(self, by: By, form: Format, out: TextIO) -> None:
-        columns = (*COLUMNS[by], "confirmed") if self._has_reviews else COLUMNS[by]
-        whole_rows = self._species_rows() if by == "species" else self._hour_rows()
-        rows = [row[: len(columns)] for row in whole_rows]
-        if form == "jsonl":
-            for row in rows:
-                fields = dict(zip(columns, row, strict=True))
-                print(json.dumps(fields, ensure_ascii=False), file=out)
-        elif form == "csv":
-            write_csv(out, [columns, *rows])
-        elif not rows:
-            print(NO_SPECIES, file=out)
-        else:
-            print(aligned([columns, *rows]), file=out)
+        write_summary(COLUMNS[by], (row[:-1] for row in self.rows(by)), form, out)
 
 
-def check_summary_format(by: By | None, form: str) -> None:
+def write_summary(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], form: str, out: TextIO
+) -> None:
+    if form == "jsonl":
+        for row in rows:
+            fields = dict(zip(columns, row, strict=True))
+            print(json.dumps(fields, ensure_ascii=False), file=out)
+    elif form == "csv":
+        write_csv(out, chain([columns], rows))
+    else:
+        listed = list(rows)
+        print(aligned([columns, *listed]) if listed else NO_SPECIES, file=out)
+
+
+def check_summary_format(by: str | None, form: str) -> None:
     if by and form not in ("table", "csv", "jsonl"):
         raise UsageError("--summary is written as table, csv or jsonl; choose one with --format")
 

@@ -2,14 +2,27 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
+
+from pydantic import Field
 
 from monitor.formats.cells import inert, inert_path, plain
 from monitor.messages import Detection, Report
 
 Format = Literal["table", "jsonl", "csv", "raven", "audacity"]
 CSV_COLUMNS = ("Start (s)", "End (s)", "Scientific name", "Common name", "Confidence", "File")
-HISTORY_COLUMNS = ("Time", "Station", "Source", "Verdict", "Model name")
+HISTORY_COLUMNS = (
+    "Time",
+    "Station",
+    "Source",
+    "Verdict",
+    "Model name",
+    "Site",
+    "Model",
+    "Threshold",
+    "Songpost version",
+)
 RAVEN_COLUMNS = (
     "Selection",
     "View",
@@ -37,15 +50,23 @@ SUFFIXES = {
 Cells = Sequence[object]
 
 
+def _is_none(value: object) -> bool:
+    return value is None
+
+
 class StoredDetection(Detection):
-    verdict: str | None = None
-    model_name: str | None = None  # the scientific name that the model gave, if it was another
+    verdict: str | None = Field(default=None, exclude_if=_is_none)
+    # The scientific name that the model gave, if it was another.
+    model_name: str | None = Field(default=None, exclude_if=_is_none)
+    threshold: float | str = ""
 
 
 class StoredReport(Report):
-    """A report as a store gives it back, with what reviewers said."""
+    """A report as a store gives it back, with its site and what reviewers said."""
 
     detections: list[StoredDetection]  # type: ignore[assignment]
+    site: str = ""
+    songpost_version: str = ""
 
 
 class _Placed(NamedTuple):
@@ -77,21 +98,25 @@ def _end_to_end(reports: Iterable[Report]) -> Iterator[_Placed]:
         previous = report
 
 
-def _review(detection: Detection) -> tuple[str, str]:
-    """Its verdict, if it has one, and the name that the model gave."""
-    if not isinstance(detection, StoredDetection):
-        return "", detection.scientific_name
-    return detection.verdict or "", detection.model_name or detection.scientific_name
-
-
 def _history_cells(report: Report, detection: Detection) -> Cells:
-    verdict, model_name = _review(detection)
-    where = inert(report.station), inert(report.source)
-    return report.start or "", *where, verdict, inert(model_name)
+    """Under `HISTORY_COLUMNS`."""
+    assert isinstance(report, StoredReport)
+    assert isinstance(detection, StoredDetection)
+    model_name = detection.model_name or detection.scientific_name
+    texts = (
+        report.start,
+        report.station,
+        report.source,
+        detection.verdict,
+        model_name,
+        report.site,
+        report.model,
+    )
+    return *(inert(text or "") for text in texts), detection.threshold, report.songpost_version
 
 
-def _csv_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
-    yield CSV_COLUMNS + HISTORY_COLUMNS if history else CSV_COLUMNS
+def _csv_rows(reports: Iterable[Report]) -> Iterator[Cells]:
+    yield CSV_COLUMNS
     for report in reports:
         if not report.detections:
             continue
@@ -99,8 +124,14 @@ def _csv_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
         file = inert(report.file or "")
         for detection in report.detections:
             names = inert(detection.scientific_name), inert(detection.common_name)
-            last_cells = _history_cells(report, detection) if history else ()
-            yield *span, *names, f"{detection.confidence:.4f}", file, *last_cells
+            yield *span, *names, f"{detection.confidence:.4f}", file
+
+
+def _begin_path(report: Report) -> str:
+    """A replay's file is named from the working folder, and Raven is opened elsewhere."""
+    if report.file and not isinstance(report, StoredReport):
+        return inert_path(str(Path(report.file).absolute()))
+    return inert_path(report.file or "")
 
 
 def _selections(reports: Iterable[Report]) -> Iterator[tuple[_Placed, Detection]]:
@@ -132,7 +163,7 @@ def _raven_rows(reports: Iterable[Report], history: bool) -> Iterator[Cells]:
             inert(detection.scientific_name),
             inert(detection.scientific_name),  # as the species' code
             f"{detection.confidence:.4f}",
-            inert_path(report.file or ""),
+            _begin_path(report),
             report.offset_s,
             *(_history_cells(report, detection) if history else ()),
         )
@@ -147,7 +178,7 @@ def _audacity_rows(reports: Iterable[Report]) -> Iterator[Cells]:
 def readable_lines(report: Report, where: str) -> Iterator[str]:
     """A line for each detection, which begins with `where`."""
     for each in report.detections:
-        verdict, _ = _review(each)
+        verdict = getattr(each, "verdict", None) or ""
         names = f"{each.common_name:<28} {each.scientific_name:<28} {verdict}"
         yield plain(f"{where}  {each.confidence:4.0%}  {names}").rstrip()
 
@@ -165,8 +196,8 @@ def _write_readable(reports: Iterable[Report], out: TextIO, history: bool) -> No
             heading = report.file
             print(plain(heading or ""), file=out)
         where = _clock_text(report.offset_s)
-        if history:
-            where = f"{report.start or 'time unknown':<24} {report.source}"
+        if isinstance(report, StoredReport):
+            where = f"{report.start or 'time unknown':<24} {report.site}  {report.source}"
         for line in readable_lines(report, where):
             print(line, file=out)
 
@@ -178,7 +209,7 @@ def _write_rows(rows: Iterable[Cells], out: TextIO, delimiter: str) -> None:
 def write_reports(
     reports: Iterable[Report], form: Format, out: TextIO, *, history: bool = False
 ) -> None:
-    """`history` adds each report's time, station and source, and each detection's review."""
+    """With `history` they are `StoredReport`s, whose CSV `stored_csv` writes."""
     match form:
         case "jsonl":
             for report in reports:
@@ -186,7 +217,7 @@ def write_reports(
         case "table":
             _write_readable(reports, out, history)
         case "csv":
-            _write_rows(_csv_rows(reports, history), out, ",")
+            _write_rows(_csv_rows(reports), out, ",")
         case "raven":
             _write_rows(_raven_rows(reports, history), out, "\t")
         case "audacity":

@@ -13,6 +13,17 @@ from monitor.store.integrity import StoreDamaged, plain_errors, reader
 
 CAUSE = "one of its records is garbled"
 SQLITE_COMPLAINTS = ("malformed JSON", "Could not decode to UTF-8")  # they have no error code
+PLAUSIBLE_S = 5e10  # either side of 1970
+
+
+class Garbled(Exception):
+    """A stored value cannot be what Songpost wrote."""
+
+
+def checked_time(time_s: object) -> float:
+    if not isinstance(time_s, int | float) or not abs(time_s) < PLAUSIBLE_S:
+        raise Garbled
+    return time_s
 
 
 @contextmanager
@@ -20,7 +31,7 @@ def garbled_as_damage(folder: Path) -> Iterator[None]:
     """Around code whose only JSON comes from the folder's store."""
     try:
         yield
-    except (ValidationError, json.JSONDecodeError):
+    except (Garbled, ValidationError, json.JSONDecodeError):
         raise StoreDamaged(folder, CAUSE) from None
     except sqlite3.OperationalError as error:
         if str(error).startswith(SQLITE_COMPLAINTS):

@@ -4,15 +4,32 @@ A review decides which species a detection is `counted` for, if any. A threshold
 those that are too unsure, but never one that a reviewer has vouched for.
 """
 
+import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from monitor.store.stations import StationRow
 
+VOUCHING = ("confirmed", "relabelled")
 # In SQL over a row of the query: a reviewer has heard the species that it is counted for.
-IS_VOUCHED_FOR = "ifnull(verdict IN ('confirmed', 'relabelled'), false)"
+IS_VOUCHED_FOR = f"ifnull(verdict IN {VOUCHING}, false)"
+
+
+def _site_name(table: str) -> str:
+    """In SQL over a row of `table`. A source with no site of its own is at its station's."""
+    return f"""ifnull(
+        (SELECT sites.name FROM sources JOIN sites ON sites.id = sources.site
+         WHERE sources.station = {table}.station AND sources.name = {table}.source),
+        (SELECT name FROM stations WHERE id = {table}.station)
+    )"""
+
+
+class Period(NamedTuple):
+    since_s: float = -math.inf
+    until_s: float = math.inf  # is left out
 
 
 @dataclass(frozen=True)
@@ -21,6 +38,9 @@ class Thresholds:
 
     usual: float = 0.0
     by_species: Mapping[int, float] = field(default_factory=dict)
+
+    def of(self, species: int | None) -> float:
+        return self.usual if species is None else self.by_species.get(species, self.usual)
 
     @property
     def sql(self) -> str:
@@ -45,10 +65,24 @@ class DetectionQuery:
     source: str | None = None
     min_confidence: float = 0.0  # a filter: unlike a threshold, it heeds no verdict
     thresholds: Thresholds = Thresholds()
+    sites: Mapping[str, Period] | None = None  # only these, by name, each within its own period
+    is_vouched_for: bool = False  # only those that a reviewer has confirmed or relabelled
+
+    @property
+    def _sites_by_period(self) -> dict[Period, list[str]]:
+        names = defaultdict(list)
+        for name, period in (self.sites or {}).items():
+            names[period].append(name)
+        return names
 
     @property
     def values(self) -> dict[str, Any]:
-        return {
+        of_sites: dict[str, Any] = {}
+        for number, (period, names) in enumerate(self._sites_by_period.items()):
+            of_sites[f"sites_{number}"] = json.dumps(names)
+            of_sites[f"since_{number}"] = period.since_s
+            of_sites[f"until_{number}"] = period.until_s
+        return of_sites | {
             "since": self.since_s,
             "until": self.until_s,
             "species": self.species,
@@ -56,18 +90,32 @@ class DetectionQuery:
             "min_confidence": self.min_confidence,
         }
 
-    @property
-    def _conditions(self) -> str:
+    def where_and_when(self, table: str) -> str:
+        """The conditions on station, source, site and time, in SQL over `table`, such as summaries."""
         ids = ", ".join(str(station.id) for station in self.stations)
         conditions = [f"station IN ({ids})"]
         if self.since_s > -math.inf:
             conditions.append("time_s >= :since")
         if self.until_s < math.inf:
             conditions.append("time_s < :until")
-        if self.species is not None:
-            conditions.append("counted = :species")
         if self.source is not None:
             conditions.append("source = :source")
+        if self.sites is not None:
+            alternatives = [
+                f"""time_s >= :since_{number} AND time_s < :until_{number}
+                    AND {_site_name(table)} IN (SELECT value FROM json_each(:sites_{number}))"""
+                for number in range(len(self._sites_by_period))
+            ]
+            conditions.append(f"({' OR '.join(alternatives) or 'false'})")
+        return " AND ".join(conditions)
+
+    @property
+    def _conditions(self) -> str:
+        conditions = [self.where_and_when("detections")]
+        if self.species is not None:
+            conditions.append("counted = :species")
+        if self.is_vouched_for:
+            conditions.append(IS_VOUCHED_FOR)
         if self.min_confidence:
             conditions.append("confidence >= :min_confidence")
         return " AND ".join(conditions)

@@ -1,23 +1,25 @@
-"""Reading a store back for `songpost records`: some stations, between two times."""
+"""Reading a store back for `songpost records`: what one query leaves, and the effort behind it."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import UTC, tzinfo
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from monitor.models.labels import Label
 from monitor.store import reports, species
-from monitor.store.database import Db, Row, each_row, rows
+from monitor.store.database import Db, rows
 from monitor.store.effort import LISTENED_S
-from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery, Thresholds
-from monitor.store.stations import QUARTER_HOUR, StationRow
+from monitor.store.garbled import Garbled, checked_time
+from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery
+from monitor.store.site_map import Site, SiteMap
+from monitor.store.stations import QUARTER_HOUR
+
+HOUR_S = 3600
 
 
 class SpeciesCount(NamedTuple):
-    """A species' detections within one quarter of an hour."""
-
-    label: Label
+    site: Site
+    species: int
     detections: int
     best_confidence: float
     first_s: float
@@ -25,92 +27,113 @@ class SpeciesCount(NamedTuple):
     confirmed: int  # by a reviewer
 
 
+class Deployment(NamedTuple):
+    """One source, from its first second to its last."""
+
+    site: Site
+    station: str
+    source: str
+    first_s: float
+    last_s: float
+    is_doubtful: bool  # of its clock
+    listened_s: float | None  # None where effort was not recorded
+
+
 @dataclass(frozen=True)
 class Records:
     db: Db
-    stations: Sequence[StationRow]
-    since_s: float = -math.inf
-    until_s: float = math.inf
-    thresholds: Thresholds = field(default_factory=Thresholds)
+    query: DetectionQuery
+    sites: SiteMap
 
-    @property
-    def _query(self) -> DetectionQuery:
-        return DetectionQuery(self.stations, self.since_s, self.until_s, thresholds=self.thresholds)
+    @cached_property
+    def labels(self) -> dict[int, Label]:
+        return species.labels(self.db)
 
-    @property
-    def _where(self) -> str:
-        ids = ", ".join(str(station.id) for station in self.stations)
-        return f"station IN ({ids}) AND time_s >= :since AND time_s < :until"
-
-    @property
-    def _bounds(self) -> dict[str, Any]:
-        return {"since": self.since_s, "until": self.until_s}
-
-    @property
-    def zone(self) -> tzinfo:
-        """The stations' zone, or UTC if they have several."""
-        zones = {station.zone for station in self.stations}
-        return zones.pop() if len(zones) == 1 else UTC
+    def _by_station(self) -> Iterator[tuple[str, DetectionQuery]]:
+        """One station at a time, which keeps SQLite's sorts small."""
+        for station in self.query.stations:
+            yield station.name, replace(self.query, stations=[station])
 
     def bodies(self, *, as_published: bool = False) -> Iterator[str]:
         """Reports as JSON, in order of time."""
-        return reports.bodies(self.db, self._query, as_published=as_published)
+        return reports.bodies(self.db, self.query, as_published=as_published)
 
-    def effort(self) -> Iterator[tuple[float, float]]:
-        """For each quarter of an hour: a time within it, and the seconds listened."""
-        return self.db.execute(
-            f"""SELECT min(time_s), sum({LISTENED_S}) FROM summaries
-                WHERE {self._where} GROUP BY {QUARTER_HOUR}""",
-            self._bounds,
-        )
+    def species_found(self) -> dict[int, Label]:
+        """At any site and time, chosen or not, in order of scientific name."""
+        anywhere = DetectionQuery(self.sites.stations, thresholds=self.query.thresholds)
+        found = {}
+        for key, label in sorted(self.labels.items(), key=lambda item: item[1].scientific_name):
+            query = replace(anywhere, species=key)
+            sql = f"SELECT 1 FROM {query.counted('detections_by_species')} LIMIT 1"
+            if self.db.execute(sql, query.values).fetchone():
+                found[key] = label
+        return found
 
-    def counts(self) -> Iterator[SpeciesCount]:
-        for species_id, label in species.labels(self.db).items():
-            query = replace(self._query, species=species_id)
-            quarter_hours = self.db.execute(
-                f"""SELECT count(*), max(confidence), min(time_s), max(time_s), sum({IS_VOUCHED_FOR})
-                    FROM {query.counted("detections_by_species")} GROUP BY {QUARTER_HOUR}""",
+    def models(self) -> list[str]:
+        """The models that reported. To be quick, one report an hour is read, and the last."""
+        found = set()
+        for _, query in self._by_station():
+            first = f"SELECT time_s, report FROM {query.every()} WHERE time_s >= :after ORDER BY 1"
+            last = f"SELECT time_s, report FROM {query.every()} ORDER BY 1 DESC"
+            sql = """SELECT d.time_s, json_extract(body, '$.model')
+                     FROM ({} LIMIT 1) d JOIN reports ON seq = report"""
+            found |= {model for _, model in self.db.execute(sql.format(last), query.values)}
+            values = query.values | {"after": query.since_s}
+            while row := self.db.execute(sql.format(first), values).fetchone():
+                found.add(row[1])
+                values["after"] = checked_time(row[0]) + HOUR_S
+        if not all(isinstance(model, str) for model in found):
+            raise Garbled
+        return sorted(found)
+
+    def effort(self) -> Iterator[tuple[Site, float, float]]:
+        """For each source and quarter of an hour: a time within it, and the seconds listened."""
+        for station, query in self._by_station():
+            for source, time_s, listened_s in self.db.execute(
+                f"""SELECT source, min(time_s), total({LISTENED_S}) FROM summaries
+                    WHERE {query.where_and_when("summaries")} GROUP BY source, {QUARTER_HOUR}""",
                 query.values,
-            )
-            for row in quarter_hours:
-                yield SpeciesCount(label, *row)
+            ):
+                yield self.sites.of(station, source), checked_time(time_s), listened_s
 
-    def deployments(self) -> list[Row]:
-        """For each `station` and `source`: `first_s`, `last_s`, `is_doubtful` and `listened_s`."""
-        summaries = f"""
-            SELECT station, source, min(time_s) AS first_s, max(time_s + duration_s) AS last_s,
-                   max(time_doubtful) AS is_doubtful, sum({LISTENED_S}) AS listened_s
-            FROM summaries WHERE {self._where} GROUP BY 1, 2"""
-        # Under schema 1 a replay had no summaries, and a crash lost the last.
-        outermost_detections = f"""
-            SELECT d.station, source, d.time_s, d.time_s + json_extract(body, '$.duration_s'), 0, 0
-            FROM (
-                SELECT station, source, max(time_s) AS time_s, report FROM detections
-                WHERE {self._where} GROUP BY 1, 2
-                UNION SELECT station, source, min(time_s), report FROM detections
-                WHERE {self._where} GROUP BY 1, 2
-            ) d JOIN reports ON seq = report"""
-        return rows(
-            self.db,
-            f"""SELECT name AS station, source, min(first_s) AS first_s, max(last_s) AS last_s,
-                       max(is_doubtful) AS is_doubtful, total(listened_s) AS listened_s
-                FROM ({summaries} UNION ALL {outermost_detections}) JOIN stations ON id = station
-                GROUP BY id, source""",
-            **self._bounds,
-        )
+    def counts(self, *, by_quarter_hour: bool) -> Iterator[SpeciesCount]:
+        """For each source and species."""
+        groups = f"source, counted, {QUARTER_HOUR}" if by_quarter_hour else "source, counted"
+        for station, query in self._by_station():
+            for source, key, count, best, first_s, last_s, confirmed in self.db.execute(
+                f"""SELECT source, counted, count(*), max(confidence), min(time_s), max(time_s),
+                           sum({IS_VOUCHED_FOR})
+                    FROM {query.counted()} GROUP BY {groups}""",
+                query.values,
+            ):
+                if key not in self.labels:
+                    raise Garbled
+                times_s = checked_time(first_s), checked_time(last_s)
+                site = self.sites.of(station, source)
+                yield SpeciesCount(site, key, count, best, *times_s, confirmed)
 
-    def counted_detections(self) -> Iterator[Row]:
-        """Each detection that reviews and thresholds leave, under the species that it counts for."""
-        return each_row(
-            self.db,
-            f"""SELECT (SELECT name FROM stations WHERE id = d.station) AS station, d.source,
-                       d.time_s, d.species AS model_species, d.confidence, d.verdict,
-                       r.id AS report_id, json_extract(body, '$.duration_s') AS duration_s,
-                       json_extract(body, '$.model') AS model, c.bytes IS NOT NULL AS has_clip,
-                       s.scientific_name, s.common_name
-                FROM {self._query.counted()} d
-                JOIN reports r ON r.seq = d.report JOIN species s ON s.id = d.counted
-                LEFT JOIN clips c USING (report)
-                ORDER BY d.station, d.time_s, d.report, d.species""",
-            **self._query.values,
-        )
+    def deployments(self) -> Iterator[Deployment]:
+        for station, query in self._by_station():
+            # A time that is garbled into text is greater than any number, but adds up as one.
+            summaries = f"""
+                SELECT source, min(time_s) AS first_s,
+                       max(max(time_s, time_s + duration_s)) AS last_s,
+                       max(time_doubtful) AS is_doubtful, sum({LISTENED_S}) AS listened_s
+                FROM summaries WHERE {query.where_and_when("summaries")} GROUP BY 1"""
+            # Imported history has no summaries, and under schema 1 a crash lost the last.
+            outermost_detections = f"""
+                SELECT source, d.time_s, d.time_s + json_extract(body, '$.duration_s'), 0, NULL
+                FROM (
+                    SELECT source, max(time_s) AS time_s, report FROM {query.every()} GROUP BY 1
+                    UNION SELECT source, min(time_s), report FROM {query.every()} GROUP BY 1
+                ) d JOIN reports ON seq = report"""
+            for row in rows(
+                self.db,
+                f"""SELECT source, min(first_s) AS first_s, max(last_s) AS last_s,
+                           max(is_doubtful) AS is_doubtful, sum(listened_s) AS listened_s
+                    FROM ({summaries} UNION ALL {outermost_detections}) GROUP BY source""",
+                **query.values,
+            ):
+                checked_time(row["first_s"])
+                checked_time(row["last_s"])
+                yield Deployment(self.sites.of(station, row["source"]), station, **row)

@@ -8,10 +8,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from monitor.messages import Report
 from monitor.models.labels import Label
-from monitor.store import effort, ingest, records, reports, stations, verdicts
+from monitor.store import effort, ingest, reports, stations, verdicts
 from monitor.store.clips import clip_path
 from monitor.store.database import Store, reader
+from monitor.store.query import DetectionQuery
 from tests.support import songpost, write
 from tests.toys import LABELS, MAY_DAY_S, hum, report, summary
 
@@ -48,7 +50,9 @@ def rows(data, *arguments):
 
 def test_history_comes_back_as_it_was_published_without_replays(data):
     lines = songpost("records", "--data-dir", data).stdout.splitlines()
-    assert lines[:2] == [report(1).model_dump_json(), report(2, FORMULA).model_dump_json()]
+    published = [report(1).model_dump_json(), report(2, FORMULA).model_dump_json()]
+    assert [Report.model_validate_json(line).model_dump_json() for line in lines[:2]] == published
+    assert written(data, "jsonl", "--as-published").splitlines()[:2] == published
     assert [
         (row["Common name"], row["Time"][11:19]) for row in rows(data, "--until", "2027-05-01")
     ] == [("Eurasian Blackbird", "00:00:05"), ("'=HYPERLINK(1)", "00:00:10")]
@@ -63,7 +67,8 @@ def test_pages_neither_skip_nor_repeat_reports_of_one_instant(data, monkeypatch)
     monkeypatch.setattr(reports, "PAGE", 2)
     db = reader(data)
     assert [
-        int(json.loads(body)["id"], 16) for body in records.Records(db, stations.every(db)).bodies()
+        int(json.loads(body)["id"], 16)
+        for body in reports.bodies(db, DetectionQuery(stations.every(db)))
     ] == [1, *range(10, 17), 2, 3]
 
 
@@ -194,7 +199,8 @@ def test_rejected_detections_are_listed_only_on_request_and_marked(reviewed):
 
 def test_a_verdict_taken_back_restores_the_detection(reviewed):
     judge(reviewed, 1, BLACKBIRD, None)
-    assert written(reviewed, "jsonl").splitlines()[0] == report(1).model_dump_json()
+    first = json.loads(written(reviewed, "jsonl").splitlines()[0])
+    assert (first["id"], "verdict" in first["detections"][0]) == (report(1).id, False)
 
 
 def test_thresholds_leave_out_only_what_no_reviewer_has_vouched_for(reviewed, tmp_path):
@@ -261,13 +267,21 @@ def test_a_report_made_again_without_detections_is_in_no_table(data):
 
 
 @pytest.mark.parametrize("garbled", [b'"gated"?', b'"g\xffted":', b'"gaxed":'])
-def test_a_garbled_record_is_one_line_and_leaves_an_earlier_table(data, tmp_path, garbled):
+@pytest.mark.parametrize("form", ["csv", "raven", "jsonl", "camtrap-dp"])
+def test_a_garbled_record_is_one_line_and_leaves_an_earlier_table(data, tmp_path, garbled, form):
+    out = tmp_path / "out"
+    arguments = ("records", "--data-dir", data, "--format", form, "--output", out, *PLACE)
+    songpost(*arguments)
+
+    def content():
+        return {path: path.read_bytes() for path in (out, *out.rglob("*")) if path.is_file()}
+
+    earlier = content()
     file = data / "songpost.db"
     file.write_bytes(file.read_bytes().replace(b'"gated":', garbled))
-    (tmp_path / "may.csv").write_text("earlier")
-    arguments = ("--data-dir", data, "--format", "csv", "--output", tmp_path / "may.csv")
-    assert "songpost.db is damaged" in songpost("records", *arguments, status=1).stderr
-    assert (tmp_path / "may.csv").read_text() == "earlier"
+    (line,) = songpost(*arguments, status=1).stderr.splitlines()
+    assert "songpost.db is damaged" in line
+    assert content() == earlier
 
 
 def test_a_threshold_that_matches_no_stored_species_is_named(data, tmp_path):

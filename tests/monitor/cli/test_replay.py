@@ -7,8 +7,7 @@ import pytest
 from monitor.common.errors import SongpostError
 from monitor.mqtt.subscriber import store_message
 from monitor.pipeline import device
-from monitor.store import stations
-from monitor.store.records import Records
+from monitor.store import effort, stations
 from tests.support import songpost, until, write
 from tests.toys import hum
 
@@ -47,8 +46,8 @@ def test_a_replay_publishes_its_effort_and_a_repeat_adds_none(tmp_path, toy, bro
         for message in heard.messages:
             store_message(db, message.topic, message.payload)
         assert stations.every(db) == []
-        found = Records(db, stations.every(db, replay=True))
-        assert sum(listened_s for _, listened_s in found.effort()) == 20
+        (station,) = stations.every(db, replay=True)
+        assert sum(effort.by_hour_of_day(db, station).values()) == 20
 
 
 def test_a_folder_of_the_users_is_not_taken_for_the_resume_folder(tmp_path, toy):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 from monitor.formats.tables import write_reports
 from tests.toys import report
@@ -25,9 +26,9 @@ def test_raven_lays_recordings_end_to_end_and_marks_the_empty_one():
     columns = ("Selection", "Begin Time (s)", "File Offset (s)", "Common Name", "Begin Path")
     rows = csv.DictReader(written("raven"), delimiter="\t")
     assert [[row[column] for column in columns] for row in rows] == [
-        ["1", "5.0", "5.0", "Eurasian Blackbird", "a.wav"],
-        ["2", "10.0", "0.0", "nocall", "b.wav"],
-        ["3", "15.0", "0.0", "Eurasian Blackbird", "c.wav"],
+        ["1", "5.0", "5.0", "Eurasian Blackbird", str(Path.cwd() / "a.wav")],
+        ["2", "10.0", "0.0", "nocall", str(Path.cwd() / "b.wav")],
+        ["3", "15.0", "0.0", "Eurasian Blackbird", str(Path.cwd() / "c.wav")],
     ]
 
 

@@ -1,0 +1,107 @@
+"""Detections in batches, column by column, for a table of millions of rows.
+
+A row at a time would take three times as long. SQLite hands over each column as one text, and
+reads the next batch while the last is being written out.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.messages import Report
+from monitor.store.garbled import Garbled, checked_time
+from monitor.store.query import Period
+from monitor.store.records import Records
+from monitor.store.reports import OF_REPORT
+
+BATCH = 15_000  # reports
+STEPS = 10_000  # a confidence has four decimals
+BETWEEN = "\x1e"  # bodies. No JSON holds this character
+# How `Report` begins when it is written. The groups are the first columns of `Batch`.
+_BEGINNING = (
+    BETWEEN
+    + r'\{{"schema":1,"id":{text},("station":{text},"source":{text},"file":(?:{text}|null)),'
+    r'("offset_s":[^,]*+,"duration_s":[^,]*+),"start":(?:"([^"]*+)"|null),'
+    r'(?:"assumed_start":{text},)?"time_doubtful":[^,]*+,"presence":[^,]*+,"gated":[^,]*+,'
+    r'(?:"dead":true,)?"model":({text}),'
+)
+_QUICK = re.compile(_BEGINNING.format(text=r'"[^"]*+"'))  # fails where a text holds a quote
+_THOROUGH = re.compile(_BEGINNING.format(text=r'"(?:[^"\\]|\\.)*+"'))
+
+Integers = NDArray[np.int64]
+_Texts = tuple[str | None, ...]
+
+
+class Batch(NamedTuple):
+    """Each column is (detections,). Those of a report are together, but in no order."""
+
+    origins: list[str]  # the members `station`, `source` and `file` of a JSON object
+    spans: list[str]  # its members `offset_s` and `duration_s`
+    starts: list[str | None]
+    models: list[str]  # as JSON
+    verdicts: list[str]  # empty where there is none
+    reports: Integers
+    confidences: Integers  # in steps
+    model_species: Integers
+    counted: Integers  # 0 where it is counted for none
+
+
+def _periods(records: Records) -> Iterator[Period]:
+    """Stretches of time with about a batch of reports in each."""
+    query = records.query
+    sql = f"""SELECT time_s FROM reports WHERE time_s > ? AND time_s < ?
+              ORDER BY time_s LIMIT 1 OFFSET {BATCH}"""
+    begin_s = query.since_s
+    while row := records.db.execute(sql, (begin_s, query.until_s)).fetchone():
+        yield Period(begin_s, checked_time(row[0]))
+        begin_s = row[0]
+    yield Period(begin_s, query.until_s)
+
+
+def _column_texts(records: Records, listed: str) -> Iterator[_Texts]:
+    sql = f"""SELECT group_concat(body, '{BETWEEN}'), group_concat(ifnull(verdict, '')),
+                     group_concat(report), group_concat(CAST(confidence * {STEPS} + 0.5 AS INTEGER)),
+                     group_concat(species), group_concat(ifnull(counted, 0))
+              FROM reports r INDEXED BY reports_by_time CROSS JOIN {listed} d ON {OF_REPORT}
+              WHERE r.time_s >= :begin AND r.time_s < :end"""
+    for begin_s, end_s in list(_periods(records)):
+        values = records.query.values | {"begin": begin_s, "end": end_s}
+        yield records.db.execute(sql, values).fetchone()
+
+
+def _from_bodies(bodies: str, count: int) -> list[list[str]]:
+    step = _QUICK.groups + 1
+    parts = _QUICK.split(BETWEEN + bodies)
+    if len(parts) // step != count:  # one is garbled, or is only laid out otherwise
+        reports = map(Report.model_validate_json, bodies.split(BETWEEN))
+        parts = _THOROUGH.split("".join(BETWEEN + each.model_dump_json() for each in reports))
+    return [parts[group::step] for group in range(1, step)]
+
+
+def _batch(texts: _Texts) -> Batch:
+    bodies, verdicts, *numbers = (text or "" for text in texts)
+    try:
+        integers = [np.fromstring(text, np.int64, sep=",") for text in numbers]
+    except ValueError:
+        raise Garbled from None
+    count = len(integers[0])
+    columns: list[Any] = [*_from_bodies(bodies, count), verdicts.split(","), *integers]
+    if any(len(column) != count for column in columns):
+        raise Garbled
+    return Batch._make(columns)
+
+
+def hand_over(records: Records, write: Callable[[Batch], object], *, as_published: bool) -> None:
+    """Call `write` with each batch in order of time, on a thread that may not read the store."""
+    query = records.query
+    with ThreadPoolExecutor(1) as writer:
+        writing: Future[object] = writer.submit(lambda: None)
+        for texts in _column_texts(records, query.every() if as_published else query.counted()):
+            writing.result()
+            if any(texts):
+                writing = writer.submit(lambda texts: write(_batch(texts)), texts)
+        writing.result()
