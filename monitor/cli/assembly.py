@@ -14,6 +14,7 @@ from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.intervals import WindowPlan
 from monitor.settings import MqttSettings, Settings
 from monitor.station.clock import Clock
+from monitor.station.files_in_use import note_files_in_use
 from monitor.station.naming import with_lasting_names
 from monitor.station.source import Source
 from monitor.station.station import Station
@@ -37,9 +38,10 @@ def assembled(
     check_access(settings.dashboard)
     folder = settings.data_folder()
     with Store(folder) as store:
-        settings = with_lasting_names(settings, store)
-        with extended_start_timeout():  # a GPU's self-test runs here
+        with extended_start_timeout():  # for a GPU's self-test, and to adopt imported history
+            settings = with_lasting_names(settings, store)
             analyser = Analyser(settings, live=True)
+        note_files_in_use(settings, store)
         clock = clock or Clock()
         sources = make_sources(settings, analyser.window_plan, clock, store)
         station = Station(analyser, sources, store, make_broker(settings.mqtt), clock, on_report)

@@ -32,6 +32,10 @@ COMMANDS = {
         "doctor",
         "models",
     )
+} | {
+    "import": "monitor.cli.importing:import_history",
+    "backup": "monitor.cli.backup:backup",
+    "restore": "monitor.cli.backup:restore",
 }
 EXTRAS = {  # by the module that each brings
     "torch": "train",

@@ -4,6 +4,7 @@ import glob
 import os
 import shutil
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 from monitor.common.errors import UsageError
 
 PARTIAL_SUFFIX = ".partial"
+SCRATCH_PREFIX = ".songpost-work-"
 LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -86,3 +88,32 @@ def remove_partials(path: Path) -> None:
     for partial in path.parent.glob(f"{glob.escape(path.stem)}.*"):
         if partial.suffix == PARTIAL_SUFFIX:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """An empty, hidden folder on the disk of `parent`, which is deleted afterwards.
+
+    So is any that a killed program left there, and `parent` itself if it was made only for this.
+    """
+    from filelock import FileLock
+
+    made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
+    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for lock in parent.glob(f"{SCRATCH_PREFIX}*/lock"):
+        with suppress(OSError):  # as when it is in use
+            with FileLock(lock, blocking=False):
+                shutil.rmtree(lock.with_name("files"))
+            shutil.rmtree(lock.parent)
+    try:
+        with (
+            tempfile.TemporaryDirectory(dir=parent, prefix=SCRATCH_PREFIX) as outer,
+            FileLock(Path(outer, "lock")),
+        ):
+            scratch = Path(outer, "files")
+            scratch.mkdir()
+            yield scratch
+    finally:
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()

@@ -25,6 +25,11 @@ def on_stop_signal(stop: Callable[[], None]) -> None:
         signal.signal(number, lambda *_: stop())
 
 
+def end_cleanly_on_stop() -> None:
+    """Let SIGTERM unwind the program as Ctrl-C does, so that its unfinished files are removed."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

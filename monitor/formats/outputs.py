@@ -44,7 +44,7 @@ def _data_folder_of(path: Path) -> Path | None:
     return None
 
 
-def _is_text(path: Path) -> bool:
+def is_text(path: Path) -> bool:
     with path.open("rb") as file:
         return b"\0" not in file.read(SNIFFED_BYTES)
 
@@ -87,7 +87,7 @@ def check_files(
     inputs: Inputs = (),
     *,
     is_image: bool = False,
-    is_same_kind: Callable[[Path], bool] = _is_text,
+    is_same_kind: Callable[[Path], bool] = is_text,
 ) -> None:
     """Refuse any file that may not be written. `outputs` are by flag, and are text by default.
 

@@ -6,13 +6,14 @@ import os
 import re
 import secrets
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from monitor.audio.streams import without_passwords
 from monitor.settings import Settings, SourceSettings
 from monitor.station.source_specs import by_name, kind_of, path_of, unused_name
-from monitor.store import names
-from monitor.store.database import Store
+from monitor.store import importing, names, stations
+from monitor.store.database import Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +23,25 @@ SOURCE_NAMES = "source names"
 Marks = Mapping[str, list[str]]  # by name: digests, any of which identifies the source
 
 
+def new_station_name(settings: Settings) -> str:
+    return f"{settings.station}-{secrets.token_hex(3)}"
+
+
 def _station_name(settings: Settings, store: Store) -> str:
     if "station" in settings.model_fields_set:
         return settings.station
     earlier = filter(DEFAULT_STATION.fullmatch, names.station_names(store))
-    return next(earlier, f"{settings.station}-{secrets.token_hex(3)}")
+    return next(earlier, new_station_name(settings))
+
+
+def _adopt_imported(store: Store, name: str) -> None:
+    """History that was imported before the station had a name is its own."""
+    with suppress(StoreUnavailable), store.transaction() as db:
+        match stations.every(db):
+            case [only] if only.name != name and DEFAULT_STATION.fullmatch(only.name):
+                if importing.has_only_imported(db, only):
+                    log.info("the imported history is now that of %s", name)
+                    importing.rename_station(db, only, name)
 
 
 def _marks(source: SourceSettings, data_folder: Path) -> list[str]:
@@ -81,5 +96,7 @@ def _named_sources(settings: Settings, store: Store) -> tuple[SourceSettings, ..
 
 def with_lasting_names(settings: Settings, store: Store) -> Settings:
     """The settings, with a name for the station and for every source."""
-    named = {"station": _station_name(settings, store), "sources": _named_sources(settings, store)}
+    station = _station_name(settings, store)
+    _adopt_imported(store, station)
+    named = {"station": station, "sources": _named_sources(settings, store)}
     return settings.model_copy(update=named)

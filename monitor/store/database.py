@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from monitor.common.errors import SongpostError
 from monitor.models.translation import UNTRANSLATED, Translation
@@ -32,6 +32,7 @@ __all__ = [
     "Store",
     "StoreUnavailable",
     "each_row",
+    "lock_folder",
     "reader",
     "reading",
     "rows",
@@ -75,6 +76,18 @@ def reading(folder: Path, translation: Translation = UNTRANSLATED) -> Iterator[D
             yield temporary
 
 
+def lock_folder(folder: Path) -> BaseFileLock:
+    """The lock that lets one program write to a data folder. The caller releases it."""
+    lock = FileLock(folder / "lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise SongpostError(
+            f"another Songpost is using {folder}; stop it, or choose another --data-dir"
+        ) from None
+    return lock
+
+
 class Store:
     """Owns a data folder. On a full disk it still opens, and connects once there is room."""
 
@@ -87,13 +100,7 @@ class Store:
         self._lock = threading.RLock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         check_writable(folder)
-        self._folder_lock = FileLock(folder / "lock", thread_local=False)
-        try:
-            self._folder_lock.acquire(blocking=False)
-        except Timeout:
-            raise SongpostError(
-                f"another Songpost is using {folder}; stop it, or choose another --data-dir"
-            ) from None
+        self._folder_lock = lock_folder(folder)
         try:
             with self.transaction():
                 pass  # creates or upgrades the store, or refuses one that is damaged or too new

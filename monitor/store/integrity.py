@@ -16,6 +16,10 @@ CHECKED_WHOLE_BYTES = 64 << 20  # a larger store would hold up a start; its dama
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+class StoreTooNew(SongpostError):
+    """A later release wrote it."""
+
+
 class StoreUnavailable(SongpostError):
     """The disk is full or failing. The same call may work later."""
 
@@ -78,7 +82,7 @@ def check_version(folder: Path, *, whole: bool = False) -> int:
     with plain_errors(folder, "open"), closing(reader(folder, immutable=not has_log)) as db:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         if version > SCHEMA_VERSION:
-            raise SongpostError(
+            raise StoreTooNew(
                 f"{folder / FILE} was written by a newer Songpost (schema {version}); "
                 "upgrade to open it"
             )

@@ -9,6 +9,7 @@ from pathlib import Path
 from monitor.common.files import atomic_write, remove_partials
 from monitor.common.zones import find_zone
 from monitor.store.integrity import FILE, SCHEMA_VERSION
+from monitor.store.snapshot import copy_open
 
 log = logging.getLogger(__name__)
 
@@ -18,12 +19,16 @@ def _run_script(db: sqlite3.Connection, name: str, version: int) -> None:
     db.executescript(f"BEGIN; {script} PRAGMA user_version = {version}; COMMIT")
 
 
+def create_tables(db: sqlite3.Connection) -> None:
+    _run_script(db, "schema.sql", SCHEMA_VERSION)
+
+
 def create(folder: Path) -> None:
     """The file appears whole or not at all, so an empty one always means damage."""
     remove_partials(folder / FILE)
     with atomic_write(folder / FILE) as partial, closing(sqlite3.connect(partial)) as db:
         db.execute("PRAGMA journal_mode = MEMORY")
-        _run_script(db, "schema.sql", SCHEMA_VERSION)
+        create_tables(db)
 
 
 def keep_copy(db: sqlite3.Connection, folder: Path, version: int) -> None:
@@ -31,9 +36,8 @@ def keep_copy(db: sqlite3.Connection, folder: Path, version: int) -> None:
     path = folder / f"songpost.schema-{version}.db"
     log.info("upgrading the store; a copy of it as it was is kept as %s", path)
     remove_partials(path)
-    with atomic_write(path) as partial, closing(sqlite3.connect(partial)) as copy:
-        copy.execute("PRAGMA journal_mode = OFF")
-        db.backup(copy)
+    with atomic_write(path) as partial:
+        copy_open(db, partial)
 
 
 def _local_time(time_s: float, zone: str) -> str:

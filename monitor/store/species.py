@@ -12,7 +12,13 @@ def find(db: Db, scientific_name: str) -> int | None:
 
 
 def find_or_add(db: Db, scientific_name: str, common_name: str) -> int:
+    """One that was imported with no common name takes the first that it is given."""
     if (found := find(db, scientific_name)) is not None:
+        db.execute(
+            """UPDATE species SET common_name = ?1
+               WHERE id = ?2 AND common_name = scientific_name AND common_name != ?1""",
+            (common_name, found),
+        )
         return found
     row = db.execute(
         "INSERT INTO species VALUES (NULL, ?, ?) RETURNING id",
