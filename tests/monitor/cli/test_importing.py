@@ -112,7 +112,9 @@ def test_every_row_arrives_once_at_its_instant_under_one_name(make, database, da
     assert heard(data) == expected(HISTORY)
     assert contents(database.parent) == before
     first = reports(data)[0]
-    assert Report.model_validate(first).model_dump() == first
+    with reading(data) as db:
+        for (body,) in db.execute("SELECT body FROM reports"):
+            assert Report.model_validate_json(body).model_dump_json() == body
     assert first["detections"][0]["common_name"] == "Eurasian Blackbird"
     assert b"hunter2" not in (data / "songpost.db").read_bytes()
 
