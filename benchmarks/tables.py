@@ -11,7 +11,8 @@ import typer
 
 from monitor.common.place import Place
 from monitor.models.bundle import STARTER, Bundle
-from monitor.store import ingest, sites, species, stations
+from monitor.store import analyses, ingest, sites, species, stations
+from monitor.store.analyses import Analysis
 from monitor.store.database import Store
 from tests.support import SONGPOST
 
@@ -98,6 +99,10 @@ def fill(folder: Path, site_count: int = 100, files: int = 200_000, detections: 
                 }
                 for sql in (RECORDINGS, SUMMARIES, REPORTS, DETECTIONS):
                     db.execute(sql, values)
+        with store.transaction() as db:
+            names = tuple(station.name for station in stations.every(db))
+            thresholds = {"lowest_confidence": 0.1, "min_confidence": 0.5, "thresholds": {}}
+            analyses.save(db, Analysis(model="starter-3", version="0", stations=names, **thresholds))
 
 
 @app.command()

@@ -75,13 +75,12 @@ class _Lines:
             lines = self._lines(batch)
         except (LookupError, ValueError):
             raise Garbled from None
-        report_numbers = np.cumsum(np.diff(batch.reports, prepend=0) != 0)
-        surest_first = np.argsort(report_numbers * 2 * STEPS - batch.confidences, kind="stable")
-        return "".join(map(lines.__getitem__, surest_first.tolist()))
+        order = np.lexsort((-batch.confidences, batch.reports, batch.times_us))
+        return "".join(map(lines.__getitem__, order.tolist()))
 
 
 def write_stored_csv(provenance: Provenance, out: TextIO, *, as_published: bool) -> None:
-    """With `as_published`, none is renamed or left out."""
+    """In order of time, and in each report the surest first. With `as_published`, none is renamed or left out."""
     lines = _Lines(provenance, as_published)
     write_csv(out, [CSV_COLUMNS + HISTORY_COLUMNS])
     hand_over(

@@ -7,6 +7,7 @@ reads the next batch while the last is being written out.
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from monitor.messages import Report
 from monitor.store.garbled import Garbled, checked_time
 from monitor.store.query import Period
 from monitor.store.records import Records
-from monitor.store.reports import OF_REPORT
 
 BATCH = 15_000  # reports
 STEPS = 10_000  # a confidence has four decimals
@@ -37,13 +37,14 @@ _Texts = tuple[str | None, ...]
 
 
 class Batch(NamedTuple):
-    """Each column is (detections,). Those of a report are together, but in no order."""
+    """Each column is (detections,). They are in no order."""
 
     origins: list[str]  # the members `station`, `source` and `file` of a JSON object
     spans: list[str]  # its members `offset_s` and `duration_s`
     starts: list[str | None]
     models: list[str]  # as JSON
     verdicts: list[str]  # empty where there is none
+    times_us: Integers
     reports: Integers
     confidences: Integers  # in steps
     model_species: Integers
@@ -62,15 +63,18 @@ def _periods(records: Records) -> Iterator[Period]:
     yield Period(begin_s, query.until_s)
 
 
-def _column_texts(records: Records, listed: str) -> Iterator[_Texts]:
-    sql = f"""SELECT group_concat(body, '{BETWEEN}'), group_concat(ifnull(verdict, '')),
-                     group_concat(report), group_concat(CAST(confidence * {STEPS} + 0.5 AS INTEGER)),
-                     group_concat(species), group_concat(ifnull(counted, 0))
-              FROM reports r INDEXED BY reports_by_time CROSS JOIN {listed} d ON {OF_REPORT}
-              WHERE r.time_s >= :begin AND r.time_s < :end"""
-    for begin_s, end_s in list(_periods(records)):
-        values = records.query.values | {"begin": begin_s, "end": end_s}
-        yield records.db.execute(sql, values).fetchone()
+def _column_texts(records: Records, *, as_published: bool) -> Iterator[_Texts]:
+    for since_s, until_s in list(_periods(records)):
+        query = replace(records.query, since_s=since_s, until_s=until_s)
+        yield records.db.execute(
+            f"""SELECT group_concat(body, '{BETWEEN}'), group_concat(ifnull(verdict, '')),
+                       group_concat(CAST(d.time_s * 1e6 AS INTEGER)), group_concat(report),
+                       group_concat(CAST(confidence * {STEPS} + 0.5 AS INTEGER)),
+                       group_concat(species), group_concat(ifnull(counted, 0))
+                FROM {query.every() if as_published else query.counted()} d
+                LEFT JOIN reports ON seq = report""",
+            query.values,
+        ).fetchone()
 
 
 def _from_bodies(bodies: str, count: int) -> list[list[str]]:
@@ -97,10 +101,9 @@ def _batch(texts: _Texts) -> Batch:
 
 def hand_over(records: Records, write: Callable[[Batch], object], *, as_published: bool) -> None:
     """Call `write` with each batch in order of time, on a thread that may not read the store."""
-    query = records.query
     with ThreadPoolExecutor(1) as writer:
         writing: Future[object] = writer.submit(lambda: None)
-        for texts in _column_texts(records, query.every() if as_published else query.counted()):
+        for texts in _column_texts(records, as_published=as_published):
             writing.result()
             if any(texts):
                 writing = writer.submit(lambda texts: write(_batch(texts)), texts)

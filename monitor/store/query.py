@@ -101,8 +101,9 @@ class DetectionQuery:
         if self.source is not None:
             conditions.append("source = :source")
         if self.sites is not None:
+            # With `+`, SQLite searches its index by the bounds above, which may be far narrower.
             alternatives = [
-                f"""time_s >= :since_{number} AND time_s < :until_{number}
+                f"""+time_s >= :since_{number} AND +time_s < :until_{number}
                     AND {_site_name(table)} IN (SELECT value FROM json_each(:sites_{number}))"""
                 for number in range(len(self._sites_by_period))
             ]

@@ -69,19 +69,24 @@ class Records:
                 found[key] = label
         return found
 
+    def _outermost_model(self, query: DetectionQuery, order: str) -> list[tuple[float, str]]:
+        """The time and the model of the first or the last detection, if there is one."""
+        return self.db.execute(
+            f"""SELECT d.time_s, json_extract(body, '$.model') FROM (
+                    SELECT time_s, report FROM {query.every()} ORDER BY time_s {order} LIMIT 1
+                ) d JOIN reports ON seq = report""",
+            query.values,
+        ).fetchall()
+
     def models(self) -> list[str]:
         """The models that reported. To be quick, one report an hour is read, and the last."""
         found = set()
         for _, query in self._by_station():
-            first = f"SELECT time_s, report FROM {query.every()} WHERE time_s >= :after ORDER BY 1"
-            last = f"SELECT time_s, report FROM {query.every()} ORDER BY 1 DESC"
-            sql = """SELECT d.time_s, json_extract(body, '$.model')
-                     FROM ({} LIMIT 1) d JOIN reports ON seq = report"""
-            found |= {model for _, model in self.db.execute(sql.format(last), query.values)}
-            values = query.values | {"after": query.since_s}
-            while row := self.db.execute(sql.format(first), values).fetchone():
-                found.add(row[1])
-                values["after"] = checked_time(row[0]) + HOUR_S
+            found |= {model for _, model in self._outermost_model(query, "DESC")}
+            while first := self._outermost_model(query, "ASC"):
+                ((time_s, model),) = first
+                found.add(model)
+                query = replace(query, since_s=checked_time(time_s) + HOUR_S)
         if not all(isinstance(model, str) for model in found):
             raise Garbled
         return sorted(found)
