@@ -84,7 +84,7 @@ def fill(folder: Path, site_count: int = 100, files: int = 200_000, detections: 
             with store.transaction() as db:
                 ingest.set_zone(db, name, ZoneInfo("Europe/Paris"))
                 station = stations.find_or_add(db, name)
-                sites.add_sources(db, station, ["card"])
+                sites.add_source(db, station, "card", name, station.zone)
                 sites.set_place(db, name, Place(46 + number / 100, 5.5, None))
                 values = {
                     "name": name,
@@ -102,7 +102,9 @@ def fill(folder: Path, site_count: int = 100, files: int = 200_000, detections: 
         with store.transaction() as db:
             names = tuple(station.name for station in stations.every(db))
             thresholds = {"lowest_confidence": 0.1, "min_confidence": 0.5, "thresholds": {}}
-            analyses.save(db, Analysis(model="starter-3", version="0", stations=names, **thresholds))
+            analyses.save(
+                db, Analysis(model="starter-3", version="0", stations=names, **thresholds)
+            )
 
 
 @app.command()

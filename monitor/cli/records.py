@@ -71,14 +71,17 @@ class _Export:
 
     def occupancy(self, target: Path | None, occasion_days: int, *, is_folder: bool) -> None:
         """A folder gets a table for each species."""
-        from monitor.formats.occupancy import Histories
+        from monitor.formats.occupancy import Histories, holds_histories
 
         histories = Histories(self.provenance, self.places, occasion_days)
         tables: dict[Path | None, Iterable[int]] = {target: histories.species}
         if target and is_folder:
             check_folder("--output", target, self.inputs)
             tables = {file: [key] for key, file in histories.files(target).items()}
-        check_files({"--output": [file for file in tables if file]}, self.inputs)
+            files = [file for file in tables if file]
+            check_files({"--output": files}, self.inputs, is_same_kind=holds_histories)
+        else:
+            check_files({"--output": target}, self.inputs)
         for file, species in tables.items():
             with opened(file, is_atomic=True) as out:
                 histories.write(species, out)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit
 
 from monitor.audio.samples import Floats
 from monitor.evaluation.ranking import Bools, Doubles
@@ -33,9 +32,14 @@ class Offer:
     reason: Reason | None = None
 
 
+def _logit(shares: Doubles | float) -> Doubles:
+    """Not SciPy's, which would add 33 MB and half a second to every station."""
+    return np.asarray(np.log(shares) - np.log1p(-shares))
+
+
 def _terms(steps: Doubles, has_slope: bool) -> Doubles:
     """(scores,) -> (scores, 2): a constant and the logit. Or the constant alone."""
-    logits = logit(np.clip(steps, 0.5, STEPS - 0.5) / STEPS)
+    logits = _logit(np.clip(steps, 0.5, STEPS - 0.5) / STEPS)
     return np.vander(logits, 2 if has_slope else 1, increasing=True)
 
 
@@ -46,7 +50,7 @@ def _fit(terms: Doubles, checked: Doubles, right: Doubles) -> tuple[Doubles, Dou
     """
     coefficients = np.zeros(terms.shape[1])
     for _ in range(MOST_ITERATIONS):
-        chances = expit(terms @ coefficients)
+        chances = (1 + np.tanh(terms @ coefficients / 2)) / 2
         weights = checked * chances * (1 - chances)
         covariance = np.linalg.pinv(terms.T @ (terms * weights[:, None]))
         leverages = weights * _variances(terms, covariance)
@@ -96,7 +100,7 @@ def offer_threshold(scores: Floats, is_right: Bools, precision: float) -> Offer:
     checked = np.bincount(scored - scored.min()).astype(float)
     right = np.bincount(scored - scored.min(), is_right).astype(float)
     log_odds, margins = _log_odds(steps, checked, right)
-    goal = logit(min(precision, HIGHEST_PRECISION))
+    goal = float(_logit(min(precision, HIGHEST_PRECISION)))
 
     right_kept = _from_each_up(right)
     is_borne_out = right_kept / _from_each_up(checked) >= precision

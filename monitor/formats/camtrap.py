@@ -67,13 +67,13 @@ def _deployments(records: Records, places: Places) -> Iterator[Row]:
         }
 
 
-def _classification(report: StoredReport, detection: StoredDetection) -> Row:
+def _classification(detection: StoredDetection, program: str) -> Row:
     tags = {"observationTags": detection.verdict and f"verdict:{detection.verdict}"}
     if detection.verdict in VOUCHING:
         return tags | {"classificationMethod": "human"}
     return tags | {
         "classificationMethod": "machine",
-        "classifiedBy": f"Songpost {report.model}",
+        "classifiedBy": program,
         "classificationProbability": detection.confidence,
     }
 
@@ -89,6 +89,7 @@ class _Observations:
 
     def __init__(self, records: Records, data_folder: Path, out: Path) -> None:
         self._db = records.db
+        self._imported = records.imported_sources
         self._ids = {label.scientific_name: key for key, label in records.labels.items()}
         self._subjects = {key: _subject(label) for key, label in records.labels.items()}
         self._data_folder = data_folder
@@ -127,6 +128,8 @@ class _Observations:
         time_s, has_clip = reports.time_and_clip(self._db, report.id)
         deployment_id = f"{report.station}/{report.source}"
         start = _instant(time_s)
+        is_imported = (report.station, report.source) in self._imported
+        program = report.model if is_imported else f"Songpost {report.model}"
         event = {
             "deploymentID": deployment_id,
             "mediaID": self._copy_clip(report, deployment_id, start) if has_clip else None,
@@ -146,7 +149,7 @@ class _Observations:
                 "observationID": f"{report.id}-{model_species}",
                 **event,
                 **self._subjects[counted],
-                **_classification(report, detection),
+                **_classification(detection, program),
             }
 
 

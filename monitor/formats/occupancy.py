@@ -24,6 +24,14 @@ log = logging.getLogger(__name__)
 MISSING = "NA"
 
 
+def holds_histories(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header = file.readline(1 << 20).strip()
+    return header.startswith(b"site,y.1,") and header.endswith(made.COLUMNS[-1].encode())
+
+
 def _listened_days(days: list[SiteDay]) -> list[SiteDay]:
     """A day of unknown effort could only ever give a 1, which would bias a model."""
     listened = [day for day in days if day.listened_s]
@@ -75,7 +83,7 @@ class Histories:
         return ["site", *numbered("y"), *numbered("listened_h"), *numbered("date"), *of_site]
 
     def _rows(self, key: int) -> Iterator[list[object]]:
-        label = self.species[key]
+        label = self._provenance.records.labels[key]
         for site, listened_s in self._listened_s.items():
             history = [
                 int(key in self._detected[site.name, occasion])
@@ -102,13 +110,18 @@ class Histories:
             write_csv(out, self._rows(key))
 
     def files(self, folder: Path) -> dict[int, Path]:
-        """By species, such as `Turdus_merula.csv`."""
+        """By species, such as `Turdus_merula.csv`.
+
+        A species that is no longer found has one if it had before, or its old 1s would stay.
+        """
         files = {}
         used = set()
-        for key, label in self.species.items():
+        for key, label in self._provenance.records.labels.items():
             stem = re.sub(r"\W+", "_", label.scientific_name)[:60]
             if stem.casefold() in used:
                 stem += f"-{key}"
             used.add(stem.casefold())
-            files[key] = folder / f"{stem}.csv"
+            file = folder / f"{stem}.csv"
+            if key in self.species or holds_histories(file):
+                files[key] = file
         return files

@@ -10,7 +10,8 @@ from monitor.formats.summaries import COLUMNS, By, Totals, write_summary
 from monitor.formats.tables import StoredReport
 from monitor.models.labels import Label, canonical
 from monitor.store import reports
-from monitor.store.records import Records
+from monitor.store.query import Period
+from monitor.store.records import HOUR_S, Records
 from monitor.store.site_days import SiteDay, site_days
 
 Summary = Literal["species", "hour", "day"]
@@ -49,7 +50,13 @@ def _totals_by_site(records: Records, by: By) -> dict[str, Totals]:
     totals: dict[str, Totals] = {}
     if by == "hour":
         for site, time_s, listened_s in records.effort():
-            totals.setdefault(site.name, Totals(site.zone)).add_effort(time_s, listened_s)
+            own = totals.setdefault(site.name, Totals(site.zone))
+            hour_s = own.hour_of(time_s) or 0.0
+            if (
+                records.known_effort(site.name, Period(hour_s, hour_s + HOUR_S), listened_s)
+                is not None
+            ):
+                own.add_effort(time_s, listened_s)
     for each in records.counts(by_quarter_hour=by == "hour"):
         own = totals.setdefault(each.site.name, Totals(each.site.zone))
         label = records.labels[each.species]

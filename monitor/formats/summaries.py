@@ -42,14 +42,14 @@ class Totals:
         self._listened_s: dict[float | None, float] = defaultdict(float)
         self._counts: dict[float | None, Counter[str]] = defaultdict(Counter)
 
-    def _hour(self, time_s: float | None) -> float | None:
+    def hour_of(self, time_s: float | None) -> float | None:
         if time_s is None:
             return None
         moment = datetime.fromtimestamp(time_s, self._zone)
         return moment.replace(minute=0, second=0, microsecond=0).timestamp()
 
     def add_effort(self, time_s: float | None, listened_s: float) -> None:
-        self._listened_s[self._hour(time_s)] += listened_s
+        self._listened_s[self.hour_of(time_s)] += listened_s
 
     def add_detections(
         self, name: str, common_name: str, count: int, best: float, times_s: list[float]
@@ -60,13 +60,13 @@ class Totals:
         species.best = max(species.best, best)
         if known := species.times_s + times_s:
             species.times_s = [min(known), max(known)]
-        self._counts[self._hour(times_s[0] if times_s else None)][name] += count
+        self._counts[self.hour_of(times_s[0] if times_s else None)][name] += count
 
     def add_confirmed(self, name: str, count: int, time_s: float) -> None:
         """How many of the detections just added a reviewer has vouched for."""
         if count:
             self._species[name].confirmed += count
-            self._confirmed[self._hour(time_s), name] += count
+            self._confirmed[self.hour_of(time_s), name] += count
 
     def add_report(self, report: Report) -> None:
         """For a replay, in which every interval has a report, and so counts as effort."""
@@ -96,7 +96,7 @@ class Totals:
             text = None
             if hour is not None:
                 text = datetime.fromtimestamp(hour, self._zone).isoformat(timespec="minutes")
-            listened_s = round(self._listened_s[hour], 3)
+            listened_s = round(self._listened_s[hour], 3) if hour in self._listened_s else None
             for name, count in self._counts[hour].most_common():
                 names = name, self._species[name].common_name
                 yield text, listened_s, *names, count, self._confirmed[hour, name]

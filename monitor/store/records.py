@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from monitor.models.labels import Label
-from monitor.store import reports, species
+from monitor.store import imported, reports, species
 from monitor.store.database import Db, rows
 from monitor.store.effort import LISTENED_S
 from monitor.store.garbled import Garbled, checked_time
-from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery
+from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery, Period
 from monitor.store.site_map import Site, SiteMap
 from monitor.store.stations import QUARTER_HOUR
 
@@ -48,6 +48,22 @@ class Records:
     @cached_property
     def labels(self) -> dict[int, Label]:
         return species.labels(self.db)
+
+    @cached_property
+    def imported_sources(self) -> dict[tuple[str, str], imported.UnknownEffort]:
+        """By station and source: those whose history came from another program."""
+        return {
+            (station.name, source): imported.UnknownEffort(self.db, station, source)
+            for station in self.query.stations
+            for source in imported.sources(self.db, station)
+        }
+
+    def known_effort(self, site: str, period: Period, listened_s: float) -> float | None:
+        """What a site listened then, or None if imported detections may count beside its own."""
+        for origin, unknown in self.imported_sources.items():
+            if self.sites.of(*origin).name == site and unknown.between(*period, listened_s) is None:
+                return None
+        return listened_s
 
     def _by_station(self) -> Iterator[tuple[str, DetectionQuery]]:
         """One station at a time, which keeps SQLite's sorts small."""

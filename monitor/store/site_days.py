@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from monitor.store.database import Db
 from monitor.store.effort import LISTENED_S
 from monitor.store.garbled import Garbled
-from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery
+from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery, Period
 from monitor.store.records import Records
 from monitor.store.site_map import Site, local_day, midnight_s
 
@@ -39,6 +39,10 @@ class SiteDay:
         return detections, confirmed
 
 
+def _whole_day(day: date, zone: ZoneInfo) -> Period:
+    return Period(midnight_s(day, zone), midnight_s(day + timedelta(days=1), zone))
+
+
 def _days_with_rows(
     db: Db, query: DetectionQuery, zone: ZoneInfo
 ) -> Iterator[tuple[date, DetectionQuery]]:
@@ -55,7 +59,7 @@ def _days_with_rows(
             return
         day = local_day(first_s, zone)
         # Where clocks go back across midnight, a day can come again after the next has begun.
-        end_s = max(midnight_s(day + timedelta(days=1), zone), first_s + 1)
+        end_s = max(_whole_day(day, zone).until_s, first_s + 1)
         yield day, replace(query, since_s=first_s, until_s=min(end_s, query.until_s))
         query = replace(query, since_s=end_s)
 
@@ -101,5 +105,8 @@ def site_days(records: Records) -> list[SiteDay]:
         for zone in {site.zone for site in records.sites.sites_of(station.name)}:
             for day, query in _days_with_rows(records.db, of_station, zone):
                 gathering.add(query, day, zone)
-    days = (gathering.days[key] for key in sorted(gathering.days))
+    days = [gathering.days[key] for key in sorted(gathering.days)]
+    for each in days:
+        whole_day = _whole_day(each.day, each.site.zone)
+        each.listened_s = records.known_effort(each.site.name, whole_day, each.listened_s) or 0.0
     return [each for each in days if each.listened_s > 0 or each.packed]

@@ -35,9 +35,7 @@ def add_site(db, station):
     name, zone, place = SITES[station.partition("@")[0]]
     ingest.set_zone(db, station, ZoneInfo(zone))
     sites.set_place(db, name, place)
-    site = sites.find_or_add(db, name)
-    db.execute("UPDATE sites SET zone = ? WHERE id = ?", (zone, site))
-    db.execute("INSERT INTO sources VALUES (?, 'mic', ?)", (stations.find(db, station).id, site))
+    sites.add_source(db, stations.find(db, station), "mic", name, ZoneInfo(zone))
 
 
 def add_analysis(db, model, *names):

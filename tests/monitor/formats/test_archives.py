@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from xml.etree import ElementTree
 
+import jsonschema
 import pytest
 
 from monitor.models.labels import Label
@@ -21,6 +23,7 @@ from tests.monitor.formats.surveys import (
     records,
     table,
 )
+from tests.support.needs import shared
 
 NOISE = Label(scientific_name="Car noise", common_name="Car noise")
 ROUNDED = {(OAK, "46.71", "5.92"), (MARSH, "-36.86", "174.76")}
@@ -79,6 +82,27 @@ def test_camtrap_dp_claims_no_more_than_is_known(survey):
     )
     assert found[1:3] == [("animal", BLACKBIRD, "machine"), ("unknown", "", "human")]
     assert [each["scientificName"] for each in package["taxonomic"]] == [TIT, BLACKBIRD]
+
+
+def test_a_package_follows_the_standards_own_schemas(survey):
+    def schema(name):
+        return json.loads(shared(f"camtrap-dp/{name}.json").read_text())
+
+    judge(survey, "oak", 1, BLACKBIRD, "confirmed")
+    judge(survey, "oak", 2, BLACKBIRD, "relabelled", NOISE)
+    tables, package = camtrap(survey)
+    profile = json.dumps(schema("camtrap-dp-profile"))
+    offline = re.sub(r'"\$ref": "http[^"]*"', '"type": "object"', profile)
+    jsonschema.Draft4Validator(json.loads(offline)).validate(package)
+    for name, rows in tables.items():
+        fields = schema(f"{name}-table-schema")["fields"]
+        for row in rows:
+            assert list(row) == [field["name"] for field in fields]
+            for field, cell in zip(fields, row.values(), strict=True):
+                rules = dict(field.get("constraints", {}))
+                if rules.pop("required", False) or cell:
+                    value = float(cell) if field["type"] in ("number", "integer") else cell
+                    jsonschema.validate(value, rules | {"minLength": 1})
 
 
 def darwin_core(survey, *arguments):

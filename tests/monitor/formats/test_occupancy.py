@@ -1,7 +1,17 @@
 """Detection histories."""
 
 from monitor.store.database import Store
-from tests.monitor.formats.surveys import BLACKBIRD, MARSH, OAK, TIT, listen, records, table
+from tests.monitor.formats.surveys import (
+    BLACKBIRD,
+    MARSH,
+    OAK,
+    TIT,
+    cells,
+    judge,
+    listen,
+    records,
+    table,
+)
 
 
 def histories(survey, *arguments, prefix="y."):
@@ -51,3 +61,13 @@ def test_a_site_that_never_listened_is_named_and_left_out(survey):
     assert {row["site"] for row in table(done.stdout)} == {OAK}
     assert f"not listening then: {MARSH}" in done.stderr
     records(survey, "--format", "occupancy", "--since", "2028-01-01", status=1)
+
+
+def test_a_folder_written_again_keeps_no_rejected_bird_and_replaces_no_own_file(survey, tmp_path):
+    flags = ("--format", "occupancy", "--output", f"{tmp_path}/r/")
+    records(survey, *flags)
+    judge(survey, "marsh", 5, TIT, "rejected")
+    records(survey, *flags)
+    assert cells(table((tmp_path / "r/Parus_major.csv").read_text()), "y.1") == [("0",), ("0",)]
+    (tmp_path / "r/Turdus_merula.csv").write_text("my notes")
+    records(survey, *flags, status=2)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from monitor.messages import Detection
-from monitor.store import batches, effort, ingest, sites, stations
+from monitor.store import batches, effort, imported, ingest, sites, stations
 from monitor.store.database import Store
 from tests.monitor.formats.surveys import (
     BLACKBIRD,
@@ -85,9 +85,9 @@ def test_one_site_keeps_its_zeros_for_species_found_elsewhere(survey):
 def test_a_stations_sources_may_be_at_sites_in_other_zones(tmp_path):
     with Store(tmp_path / "data") as store, store.transaction() as db:
         ingest.set_zone(db, "garden", ZoneInfo("UTC"))
-        sites.add_sources(db, stations.find(db, "garden"), ["mic"])
-        db.execute("INSERT INTO sites (id, name, zone) VALUES (9, 'Pond', 'America/Lima')")
-        db.execute("INSERT INTO sources VALUES (1, 'stream', 9)")
+        garden = stations.find(db, "garden")
+        sites.add_source(db, garden, "mic", "garden", garden.zone)
+        sites.add_source(db, garden, "stream", "Pond", ZoneInfo("America/Lima"))
         for number, source in enumerate(("mic", "stream")):
             effort.add_summary(db, summary(MAY_DAY_S, id=source, source=source))
             ingest.add_report(db, report(number, source=source), 0)
@@ -95,9 +95,33 @@ def test_a_stations_sources_may_be_at_sites_in_other_zones(tmp_path):
         ("Pond", "2027-04-30", BLACKBIRD, "1", "60.0"),
         ("garden", "2027-05-01", BLACKBIRD, "1", "60.0"),
     ]
+    assert cells(rows(store.folder, "--since", "2027-05-01"), "Site") == [("garden",)]
     assert cells(rows(store.folder, "--site", "Pond"), "Source", "Site") == [("stream", "Pond")]
     made = cells(rows(store.folder, "--summary", "day"), "model", "threshold")
     assert set(made) == {("toy", "as reported")}
+
+
+def test_imported_history_has_unknown_effort_even_where_songpost_listened_too(tmp_path):
+    times_s = [MAY_DAY_S + 10, MAY_DAY_S + 86_400 + 10]
+    with Store(tmp_path / "data") as store, store.transaction() as db:
+        for number, time_s in enumerate(times_s):
+            ingest.add_report(db, report(number, time_s=time_s, source="pi", model="BirdNET-Pi"), 0)
+        spans = [(time_s, time_s) for time_s in times_s]
+        imported.save(
+            db, stations.find(db, "garden"), "pi", imported.ImportedSource(zone="UTC", spans=spans)
+        )
+        for day in (1, 2):
+            effort.add_summary(db, summary(MAY_DAY_S + 86_400 * day))
+    expected = [("1", ""), ("1", ""), ("0", "60.0")]
+    for by in ("day", "hour"):
+        assert cells(rows(store.folder, "--summary", by), "detections", "listened_s") == expected
+    assert cells(rows(store.folder, "--format", "occupancy"), "y.1", "date.1") == [
+        ("0", "2027-05-03")
+    ]
+    place = ("--latitude", "1", "--longitude", "2")
+    records(store.folder, "--format", "camtrap-dp", "--output", tmp_path / "dp", *place)
+    observations = table((tmp_path / "dp/observations.csv").read_text())
+    assert {row["classifiedBy"] for row in observations} == {"BirdNET-Pi"}
 
 
 def totals(data, *arguments):
