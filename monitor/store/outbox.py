@@ -23,6 +23,7 @@ from typing import NamedTuple, Self
 from monitor.messages import Report, Sighting, Summary
 from monitor.store import effort, ingest
 from monitor.store.database import Db, Store, StoreUnavailable
+from monitor.store.sightings import FollowUp, assess
 
 log = logging.getLogger(__name__)
 
@@ -96,16 +97,20 @@ class Outbox:
                 self._dropped += 1
             self._unsaved.append(entry)
 
-    def add_report(self, report: Report, copies: Sequence[Message] = ()) -> None:
+    def add_report(
+        self, report: Report, copies: Sequence[Message] = (), follow_up: FollowUp | None = None
+    ) -> None:
         """`copies` tell of the same report in other formats."""
         received_s = time.time()
         translation = self.store.translation
 
         def write(db: Db) -> list[Message] | None:
-            sightings = ingest.add_report(db, report, received_s)
-            if sightings is None:
+            assessment = assess(db, report, received_s)
+            if not ingest.add_report(db, report, received_s):
                 return None
-            return [Message.of(translation.of(sighting)) for sighting in sightings]
+            if follow_up:
+                follow_up(db, assessment)
+            return [Message.of(translation.of(sighting)) for sighting in assessment.sightings()]
 
         self._add(_Entry(write, [Message.of(translation.of_report(report)), *copies]))
 

@@ -23,7 +23,7 @@ from tests.toys import hum
 
 def test_every_message_follows_its_schema(tmp_path, station, heard, toy, broker):
     sources = [
-        {"name": name, "spec": str(write(tmp_path / "a.wav", hum(0.8, 0.05, 0.05, 0.05), 8000))}
+        {"name": name, "spec": str(write(tmp_path / "a.wav", hum(0.95, 0.05, 0.05, 0.05), 8000))}
         for name in ("pond", "Hecke Süd")
     ]
     mqtt = {"home_assistant": True, "birdnet_topic": "birdnet"}

@@ -1,28 +1,17 @@
 """Storing reports."""
 
 from monitor.store import ingest
-from tests.toys import LABELS, MAY_DAY_S, report
+from tests.toys import LABELS, report
 
 
-def test_first_ever_and_first_of_year_and_one_history_for_two_names(outbox):
+def test_a_report_is_stored_once_and_two_names_have_one_history(store):
     plovers = [
         LABELS[0].model_copy(update={"scientific_name": f"{genus} dubius"})
         for genus in ("Charadrius", "Thinornis")
     ]
-    reports = [
-        report(1, plovers[0]),
-        report(1, plovers[0]),
-        report(2, plovers[1]),
-        report(3, plovers[1], time_s=MAY_DAY_S + 3e7),
-    ]
-    with outbox.store.transaction() as db:
-        events = [ingest.add_report(db, each, 0) for each in reports]
-        assert [new and [each.event_type for each in new] for new in events] == [
-            ["first_ever"],
-            None,
-            [],
-            ["first_of_year"],
-        ]
+    reports = [report(1, plovers[0]), report(1, plovers[0]), report(2, plovers[1])]
+    with store.transaction() as db:
+        assert [ingest.add_report(db, each, 0) for each in reports] == [True, False, True]
         assert db.execute("SELECT scientific_name FROM species").fetchall() == [
             ("Charadrius dubius",)
         ]
