@@ -10,7 +10,7 @@ sources:
   # - {name: marsh, spec: "https://radio.local/live.mp3", ca_file: ca.pem}
   # - {name: card, spec: /media/recorder}
 
-# For example. The place filters species and gives sunrise; it is never published.
+# For example. The place filters species and gives sunrise; no MQTT message carries it.
 # latitude: 46.7
 # longitude: 5.9
 # elevation_m: 550
@@ -69,3 +69,20 @@ clips:
   quota_mb: 2000
   keep_free_mb: 100        # clips make way before the disk has less
   keep_speech: false
+
+alerts:                    # off until it has urls
+  new_species: true
+  back_after_days: 30
+  troubles: true           # deaf, behind or short of disk, and then well again
+  trouble_after_s: 600
+  max_per_hour: 3
+  attach_clips: true
+  allow_cleartext: false   # true lets a token go to another machine unencrypted
+  # For example:
+  # urls: ["ntfys://ntfy.example.org/garden-birds"]
+  # watch_list: [Tyto alba, Common Cuckoo]
+  # quiet_hours: 22:00-07:00
+  # digest_at: "20:00"
+
+# For example. It sends the station's coordinates and clips to BirdWeather, and needs BirdNET.
+# birdweather: {token_file: birdweather-token}

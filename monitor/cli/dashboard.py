@@ -1,6 +1,7 @@
 """`songpost dashboard`"""
 
 import queue
+from contextlib import closing
 
 from typer import Context
 
@@ -25,6 +26,9 @@ def dashboard(
     from monitor.models.translation import translation_of
     from monitor.mqtt.broker import Broker
     from monitor.mqtt.subscriber import Subscriber
+    from monitor.station.alerts.fleet import Fleet
+    from monitor.station.clock import Clock
+    from monitor.station.outreach import Outreach
     from monitor.store import analyses
     from monitor.store.database import Store
 
@@ -36,10 +40,15 @@ def dashboard(
         with store.transaction() as db:
             is_survey = bool(analyses.every(db))
         if not is_survey:
-            subscriber = Subscriber(store, Broker.of(settings.mqtt))
+            clock = Clock()
+            outreach = Outreach(settings, store, clock)
+            follow_up = outreach.follow_up if outreach.alerter else None
+            subscriber = Subscriber(store, Broker.of(settings.mqtt), follow_up)
             on_stop_signal(subscriber.request_stop)
             serve(served, store, subscriber=subscriber)
-            subscriber.run()
+            outreach.start(Fleet(store, subscriber, settings.station_zone, clock).conditions)
+            with closing(outreach):
+                subscriber.run()
         elif mqtt:
             raise UsageError(
                 f"{store.folder} holds a survey, which needs no broker; leave out --mqtt"

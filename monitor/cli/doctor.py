@@ -2,8 +2,9 @@
 
 import sys
 from functools import partial
+from typing import Annotated
 
-from typer import Context
+from typer import Context, Option
 
 from monitor.cli import options
 from monitor.common.errors import SongpostError
@@ -27,13 +28,18 @@ def doctor(
     data_dir: options.DataDir = None,
     model: options.ModelOption = None,
     device: options.DeviceOption = None,
+    test_alert: Annotated[
+        bool, Option("--test-alert", help="Send a test to each of `alerts.urls`.")
+    ] = False,
 ) -> None:
-    """Check devices, models, GPU, broker, clock, store and disk."""
+    """Check devices, models, GPU, broker, clock, store, disk and alerts."""
     from monitor.station.doctor import checks
+    from monitor.station.service_checks import service_checks
 
     settings = options.settings_of(context)
     by_name = dict(checks(settings))
     by_name["dashboard"] = partial(_dashboard, settings.dashboard)
+    by_name.update(service_checks(settings, test_alert=test_alert))
     failed = False
     for name, check in by_name.items():
         try:

@@ -8,7 +8,7 @@ from typing import Literal
 
 CLEARTEXT_VARIABLE = "SONGPOST_ALLOW_CLEARTEXT"
 
-Link = Literal["mqtt", "dashboard", "sources"]
+Link = Literal["mqtt", "dashboard", "sources", "alerts"]
 
 
 def is_loopback(host: str) -> bool:

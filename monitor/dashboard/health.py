@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING, Literal
 
 from monitor.messages import unix_time
+from monitor.station.alerts.fleet import SILENT_AFTER_S
 from monitor.store import facts, stations
 from monitor.store.database import Db, Row
 
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from monitor.mqtt.subscriber import Subscriber
     from monitor.station.station import Station
 
-SILENT_AFTER_S = 120  # four health messages missed
 FROZEN_AFTER_S = 20  # without a turn of the station's own loop
 CLOCKS_DIFFER_S = 120
 

@@ -16,6 +16,7 @@ from monitor.mqtt.broker import Broker
 from monitor.mqtt.connection import BrokerError, Connection, connect
 from monitor.store import effort, facts, ingest, stations
 from monitor.store.database import Db, Store
+from monitor.store.sightings import FollowUp, assess
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,14 @@ def _parsed[M: (Report, Summary)](kind: type[M], topic: str, payload: bytes) -> 
     return message
 
 
-def store_message(db: Db, topic: str, payload: bytes) -> None:
+def _store_report(db: Db, report: Report, follow_up: FollowUp | None) -> None:
+    received_s = time.time()
+    assessment = assess(db, report, received_s) if follow_up and report.detections else None
+    if ingest.add_report(db, report, received_s) and follow_up and assessment:
+        follow_up(db, assessment)
+
+
+def store_message(db: Db, topic: str, payload: bytes, follow_up: FollowUp | None = None) -> None:
     """Raises ValueError, before it has written anything, for a message that is malformed."""
     station, kind = topics.station_and_kind(topic)
     if len(payload) > MAX_PAYLOAD_BYTES:
@@ -65,7 +73,7 @@ def store_message(db: Db, topic: str, payload: bytes) -> None:
     elif kind == "summary":
         effort.add_summary(db, _parsed(Summary, topic, payload))
     else:
-        ingest.add_report(db, _parsed(Report, topic, payload), time.time())
+        _store_report(db, _parsed(Report, topic, payload), follow_up)
 
 
 def _next_batch(connection: Connection) -> list[MQTTMessage]:
@@ -79,7 +87,8 @@ def _next_batch(connection: Connection) -> list[MQTTMessage]:
 
 
 class Subscriber:
-    def __init__(self, store: Store, broker: Broker) -> None:
+    def __init__(self, store: Store, broker: Broker, follow_up: FollowUp | None = None) -> None:
+        self._follow_up = follow_up
         self._store = store
         self._broker = broker
         self._is_stopping = False
@@ -114,7 +123,7 @@ class Subscriber:
                 if not message.payload:  # it only clears a retained topic
                     continue
                 try:
-                    store_message(db, message.topic, bytes(message.payload))
+                    store_message(db, message.topic, bytes(message.payload), self._follow_up)
                 except ValueError as error:
                     self._note_malformed(message.topic, error)
 

@@ -27,7 +27,7 @@ WEEKS = range(1, 49)
 MOST_CHECKED = 50  # more unknown names mean a list made for another model
 
 
-def _columns(names: Names, lines: Iterable[str], path: Path) -> dict[str, set[int]]:
+def listed_columns(names: Names, lines: Iterable[str], path: Path | str) -> dict[str, set[int]]:
     """The species on each line.
 
     A misspelling is an error. A species that the model lacks is only named: lists are shared.
@@ -52,7 +52,7 @@ def _own_thresholds(names: Names, path: Path) -> dict[int, float]:
     """By column. A species may be given under two of its names, but not with two thresholds."""
     given = read_thresholds(path)
     name_of: dict[int, str] = {}
-    for name, columns in _columns(names, given, path).items():
+    for name, columns in listed_columns(names, given, path).items():
         if columns and names.find(name) is None:
             raise UsageError(f"{path}: {name!r} names several species; give each its own line")
         for column in columns:
@@ -97,7 +97,7 @@ class SpeciesFilter:
         )
         self._listed = np.full(len(manifest.labels), settings.species_list is None)
         if path := settings.species_list:
-            for columns in _columns(self._names, read_species_list(path), path).values():
+            for columns in listed_columns(self._names, read_species_list(path), path).values():
                 self._listed[list(columns)] = True
             if not self._listed.any():
                 raise UsageError(

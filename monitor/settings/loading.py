@@ -27,6 +27,7 @@ PATH_KEYS = {
     "species_list",
     "species_names",
     "data_dir",
+    "token_file",
     "password_file",
     "ca_file",
     "cert_file",

@@ -11,6 +11,7 @@ from monitor.common.config import Config
 from monitor.common.place import Place
 from monitor.common.zones import find_zone
 from monitor.settings.network import DashboardSettings, MqttSettings
+from monitor.settings.services import AlertSettings, BirdWeatherSettings
 from monitor.settings.sources import SourceSettings
 from monitor.settings.values import Channels, LanguageCode, Slug, UserPath, ZoneName
 
@@ -52,7 +53,7 @@ class Settings(Config):
 
     latitude: float | None = Field(default=None, ge=-90, le=90)
     """Degrees north, or negative for south. The place leaves out unlikely species and gives sunrise
-    and sunset; it is never published."""
+    and sunset. It is sent nowhere but to BirdWeather, if you turn that on."""
 
     longitude: float | None = Field(default=None, ge=-180, le=180)
     """Degrees east, or negative for west. Give it together with `latitude`."""
@@ -140,6 +141,12 @@ class Settings(Config):
 
     clips: ClipSettings = Field(default_factory=ClipSettings)
     """The short recordings that are kept with detections."""
+
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
+    """Messages to your phone or mailbox about birds and troubles."""
+
+    birdweather: BirdWeatherSettings = Field(default_factory=BirdWeatherSettings)
+    """Uploads to BirdWeather's public map."""
 
     data_dir: UserPath | None = None
     """The folder for the station's database and clips; on Linux, by default

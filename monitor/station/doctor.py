@@ -29,6 +29,7 @@ from monitor.pipeline.features import signal_fault
 from monitor.pipeline.intervals import Grid, Origin, WindowPlan
 from monitor.pipeline.recordings import cut
 from monitor.settings import Settings, SourceSettings
+from monitor.station.alerts.troubles import LEAST_FREE_MB
 from monitor.station.clock import Clock
 from monitor.station.live import OPENING_S
 from monitor.station.source_specs import by_name, feed_of, path_of
@@ -36,7 +37,6 @@ from monitor.station.tracking import SIGNAL_FAULTS
 from monitor.store.garbled import check_reports
 from monitor.store.integrity import FILE, check_store
 
-LEAST_FREE_MB = 200
 SAMPLED_BLOCKS = 10  # about a second
 ORIGIN = Origin("doctor", "doctor")
 

@@ -13,6 +13,7 @@ from monitor.pipeline.analyser import Analyser
 from monitor.station.audit import Audit
 from monitor.station.clips import ClipKeeper
 from monitor.station.clock import Clock
+from monitor.station.outreach import Outreach
 from monitor.station.sun import sun_times
 from monitor.station.tracking import TrackedSource
 from monitor.store.outbox import Outbox
@@ -28,6 +29,7 @@ class HealthMonitor:
     publisher: Publisher
     clips: ClipKeeper
     audit: Audit
+    outreach: Outreach
     clock: Clock
     zone: ZoneInfo
     _published_state: object = field(default=None, init=False)
@@ -49,6 +51,7 @@ class HealthMonitor:
             self.audit.problem,
             self.publisher.problem,
             self.publisher.namesake.problem if self.publisher.namesake else None,
+            *self.outreach.problems(),
             self.analyser.model.problem,
             self.analyser.species_filter.problem,
             self.analyser.species_filter.advice,

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from monitor import topics
@@ -18,6 +19,7 @@ from monitor.mqtt.broker import Broker
 from monitor.mqtt.publisher import Publisher
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.cascade import Scored
+from monitor.station.alerts.troubles import own_condition
 from monitor.station.audit import Audit
 from monitor.station.clips import ClipKeeper
 from monitor.station.clock import Clock
@@ -25,6 +27,7 @@ from monitor.station.effort import LiveEffortLog
 from monitor.station.folder import FolderSource
 from monitor.station.folder_effort import FolderEffortLog
 from monitor.station.health import HealthMonitor
+from monitor.station.outreach import Outreach
 from monitor.station.reading import Readings
 from monitor.station.source import Source, TimedInterval
 from monitor.station.tracking import TrackedSource
@@ -75,6 +78,7 @@ class Station:
         )
         self.clips = ClipKeeper(store, settings.clips, analyser.model)
         self.audit = Audit(analyser)
+        self.outreach = Outreach(settings, store, clock, analyser.manifest)
         self._on_report = on_report
         self._has_work = threading.Event()
         self._is_stopping = False
@@ -87,6 +91,7 @@ class Station:
             self.publisher,
             self.clips,
             self.audit,
+            self.outreach,
             clock,
             self.zone,
         )
@@ -95,6 +100,10 @@ class Station:
     @property
     def sources(self) -> list[Source]:
         return [tracked.source for tracked in self.tracked]
+
+    @property
+    def _have_all_finished(self) -> bool:
+        return all(source.state == "finished" for source in self.sources)
 
     def _track(self, source: Source) -> TrackedSource:
         source.has_work = self._has_work
@@ -138,6 +147,7 @@ class Station:
         self.outbox.commit()
         self.publisher.thread.start()
         self.clips.thread.start()
+        self.threads += self.outreach.start(lambda: own_condition(self.health.message()))
         for source in self.sources:
             source.thread.start()
 
@@ -151,7 +161,10 @@ class Station:
             news = reading.news_in(report) if reading else report  # that format has no ids
             news = self.analyser.translation.of_report(news)
             copies = birdnet_go.messages(news, topic, self.zone) if topic else []
-            self.outbox.add_report(report, copies)
+            follow_up = partial(self.outreach.follow_up, recorded=item.interval.origin.place)
+            self.outbox.add_report(report, copies, follow_up)
+        if reading:
+            self.outreach.note_recording()
         tracked.record(timed, item, report)
         return report
 
@@ -220,7 +233,7 @@ class Station:
             with Watchdog() as watchdog:
                 while not self._is_stopping:
                     self._has_work.clear()
-                    have_all_finished = all(source.state == "finished" for source in self.sources)
+                    have_all_finished = self._have_all_finished
                     if not self.turn():
                         if have_all_finished:
                             break
@@ -248,5 +261,6 @@ class Station:
             tracked.effort.flush()
         self.outbox.commit()
         self.clips.close(CLIPS_S)
+        self.outreach.close(drain=self._have_all_finished and not self._is_stopping)
         self.health.publish()
         self.publisher.close(PUBLISH_S)

@@ -13,6 +13,7 @@ SIGNAL_FAULTS = {
     "clipping": "is clipping all the time, so its gain is too high or its microphone is faulty",
     "invalid": "sends samples that are not numbers",
 }
+TOO_SLOW = "analysis is slower than the audio, so some is being lost"
 LEVEL_OVER_S = 0.5
 
 
@@ -37,7 +38,7 @@ class TrackedSource:
         elif source.state == "listening" and self.signal in SIGNAL_FAULTS:
             found.append(f"{source.name} {SIGNAL_FAULTS[self.signal]}")
         if source.is_falling_behind:
-            found.append(f"{source.name}: analysis is slower than the audio, so some is being lost")
+            found.append(f"{source.name}: {TOO_SLOW}")
         return found
 
     def health(self, interval_s: float) -> SourceHealth:

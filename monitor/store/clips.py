@@ -30,6 +30,16 @@ def clip_path(folder: Path, report_id: str) -> Path:
     return folder / "clips" / report_id[:2] / f"{report_id}.flac"
 
 
+def read_clip(folder: Path, report_id: str) -> bytes | None:
+    """None for a report that has no clip, as when it was withheld or has been removed."""
+    if not report_id.isalnum():  # a fleet's reports may have any id
+        return None
+    try:
+        return clip_path(folder, report_id).read_bytes()
+    except OSError:
+        return None
+
+
 def add(db: Db, report_id: str, size_bytes: int) -> bool:
     """False if the report is not stored."""
     written = db.execute(

@@ -89,6 +89,12 @@ CREATE TABLE effort (
 
 CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, payload TEXT NOT NULL);
 
+-- What waits for an outside service, such as an alert. `service` is a name that holds no token.
+CREATE TABLE deliveries (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, service TEXT NOT NULL, added_s REAL NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX deliveries_by_service ON deliveries (service);
+
 CREATE TABLE clips (report INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);
 
 CREATE TABLE sites (

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from monitor.messages import Detection, Report, Sighting, unix_time
 from monitor.models.labels import canonical
-from monitor.store import species, stations
+from monitor.store import imported, species, stations
 from monitor.store.database import Db
 from monitor.store.query import IS_VOUCHED_FOR, DetectionQuery
 from monitor.store.stations import StationRow
@@ -75,17 +75,6 @@ class Assessment:
 FollowUp = Callable[[Db, Assessment], None]
 
 
-def _imported_sources(db: Db, station: StationRow) -> list[str]:
-    row = db.execute("SELECT value FROM facts WHERE name = ?", (f"imported/{station.id}",))
-    return [source for (value,) in row for source in json.loads(value)]
-
-
-def mark_imported(db: Db, station: StationRow, source: str) -> None:
-    """Take all of a source's detections as established: another program has announced them."""
-    sources = sorted({source, *_imported_sources(db, station)})
-    db.execute("REPLACE INTO facts VALUES (?, ?)", (f"imported/{station.id}", json.dumps(sources)))
-
-
 def _has_second(counted: str, time_s: str, source: str) -> str:
     """In SQL: whether a table of detections has another interval close to this one."""
     return f"""EXISTS (
@@ -114,7 +103,7 @@ def _history(
             **query.values,
             "time": time_s,
             "own_source": source,
-            "imported": json.dumps(_imported_sources(db, station)),
+            "imported": json.dumps(imported.sources(db, station)),
         },
     ).fetchone()
     return bool(has_second), previous_s

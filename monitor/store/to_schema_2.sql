@@ -72,6 +72,11 @@ CREATE TABLE spans (
 
 CREATE TABLE open_summaries (summary INTEGER PRIMARY KEY, body TEXT NOT NULL);
 
+CREATE TABLE deliveries (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, service TEXT NOT NULL, added_s REAL NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX deliveries_by_service ON deliveries (service);
+
 -- Each live station becomes a site, with its place.
 INSERT INTO sites (name, zone, latitude, longitude, elevation_m)
 SELECT s.name, zone,

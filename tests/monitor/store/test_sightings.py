@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from monitor.store import ingest, sightings, stations, verdicts
+from monitor.store import imported, ingest, stations, verdicts
 from tests.toys import LABELS, MAY_DAY_S, report
 
 DAY_S = 86_400
@@ -76,7 +76,12 @@ def test_a_species_that_a_reviewer_confirmed_is_known(announced, store):
 def test_imported_history_is_known_however_thin(announced, store):
     with store.transaction() as db:
         ingest.add_report(db, report(1, confidence=0.7, source="birdnet-pi"), 0)
-        sightings.mark_imported(db, stations.find(db, "garden"), "birdnet-pi")
+        imported.save(
+            db,
+            stations.find(db, "garden"),
+            "birdnet-pi",
+            imported.ImportedSource(zone="UTC", spans=[]),
+        )
     assert announced(2, confidence=0.99, time_s=MAY_DAY_S + DAY_S) == []
 
 
