@@ -84,7 +84,7 @@ def _find_label(db: Db, name: str, analyser: Analyser) -> Label:
         return _new_label(scientific, common, known, names)
     raise UsageError(
         f"{name!r} is not known{names.hint(name) or '.'} "
-        "Write a new species as `Genus species_Common name`"
+        "A new species must be added with both its scientific and its common name."
     )
 
 

@@ -6,25 +6,17 @@ const player = document.querySelector("audio");
 const clipAddress = (id, kind) => `api/clips/${encodeURIComponent(id)}.${kind}`;
 const isPlaying = (id) => player.dataset.id === id && !player.paused && !player.error;
 
-export const stop = () => player.pause();
-
 /** Plays a clip from its start, or stops it. */
 export function play(id) {
-  if (isPlaying(id)) return stop();
+  if (isPlaying(id)) return player.pause();
   player.dataset.id = id;
   player.src = clipAddress(id, "flac");
   player.play().catch((error) => error.name === "AbortError" || explainSilence(id));
 }
 
-/** The player does not say why it failed, so the server is asked. */
-async function explainSilence(id) {
-  try {
-    await request(clipAddress(id, "flac"), { cache: "no-store" });
-    notice("This browser could not play the clip.");
-  } catch (error) {
-    notice(error.message);
-  }
-}
+/** A player or a picture does not say why it failed, so the server is asked. */
+const whyNot = (path) => request(path, { cache: "no-store" }).then(() => null, (error) => error.message);
+const explainSilence = async (id) => notice((await whyNot(clipAddress(id, "flac"))) ?? "This browser could not play the clip.");
 
 class FollowsPlayer extends Component {
   componentDidMount() {
@@ -55,10 +47,19 @@ class Playhead extends FollowsPlayer {
   }
 }
 
+/** One that failed says why, and a tap tries it again. */
+class Spectrogram extends Component {
+  render({ row }, { problem }) {
+    const src = clipAddress(row.id, "svg");
+    const error = async () => this.setState({ problem: (await whyNot(src)) ?? "The picture did not load. Tap to try again." });
+    if (problem) return h("p.spectrogram.gone", { click: () => this.setState({ problem: null }) }, problem);
+    return h("div.spectrogram", { click: () => play(row.id) },
+      h("img", { loading: "lazy", src, alt: `Spectrogram of ${row.common_name}`, error }),
+      h(Playhead, { id: row.id }));
+  }
+}
+
 export const playButton = (row) => row.clip && h(PlayButton, { row });
 
 /** A detection's clip with axes, a mark on its interval, and a playhead. A tap plays it. */
-export const spectrogram = (row) =>
-  h("div.spectrogram", { key: row.id, click: () => play(row.id) },
-    h("img", { loading: "lazy", src: clipAddress(row.id, "svg"), alt: `Spectrogram of ${row.common_name}` }),
-    h(Playhead, { id: row.id }));
+export const spectrogram = (row) => h(Spectrogram, { key: row.id, row });

@@ -6,7 +6,8 @@ import { Component, h } from "./draw.js";
 const FIRST_PAGE = { before: null };
 
 // A kind of field has the `attributes` of its input. `read` turns that input into the parameter,
-// or throws what is wrong with it, and `show` turns the parameter into text.
+// or throws what is wrong with it, and `show` turns the parameter into text. One that `keepsPage`
+// does not start the list again.
 
 export const text = (attributes) => ({ attributes, read: (input) => input.value.trim() });
 
@@ -67,7 +68,7 @@ class Field extends Component {
     this.setState({ problem: null });
     if (value === this.value) return;
     this.value = value;
-    go({ ...FIRST_PAGE, [this.props.name]: value }, { typing: true, replace: this.hasTyped });
+    go({ ...(!this.props.kind.keepsPage && FIRST_PAGE), [this.props.name]: value }, { typing: true, replace: this.hasTyped });
     this.hasTyped = true;
   };
 

@@ -2,6 +2,7 @@
 import { address, link, linkWithFilters, route } from "./address.js";
 import { playButton, spectrogram } from "./clips.js";
 import { h } from "./draw.js";
+import { verdictInWords } from "./verdicts.js";
 
 export const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
 export const percent = (share) => `${Math.round(share * 100)}%`;
@@ -35,7 +36,7 @@ export const bird = (row, badge, parameters) =>
   h("div.bird", {},
     h("a", { href: linkWithFilters("species", { species: row.scientific_name, ...parameters }) }, row.common_name),
     badge ? [" ", h("span.badge", {}, badge)] : null, h("i", {}, row.scientific_name));
-export const detectedBird = (row, parameters) => bird(row, row.verdict, { year: row.time.slice(0, 4), ...parameters });
+export const detectedBird = (row, parameters) => bird(row, verdictInWords(row), { year: row.time.slice(0, 4), ...parameters });
 
 /** What tells a detection or a species from the others in its list. */
 export const keyOf = (row) => (row.id ? `${row.id} ${row.model_name}` : (row.scientific_name ?? row.station));

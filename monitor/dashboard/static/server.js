@@ -63,7 +63,7 @@ export const isSaving = () => waiting.length > 0;
  * Runs a change after those that were asked for before it. It asks the server first, and only then
  * alters the page. If it fails, those behind it are dropped: they were asked for on its strength.
  */
-export async function inTurn(change, whenFailed = (error) => notice(`Not saved. ${error.message}`)) {
+export async function inTurn(change, whenFailed = (error) => notice(`Not saved: ${error.message}`)) {
   waiting.push({ change, whenFailed });
   if (waiting.length > 1) return;
   while (waiting.length) {

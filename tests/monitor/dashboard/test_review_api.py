@@ -25,7 +25,7 @@ def stored_labels(garden):
 def test_only_the_full_form_of_a_real_name_makes_a_new_label(garden):
     garden.hear(1, (BLACKBIRD, 0.9))
     for name, advice in {
-        "Not sure": "Genus species_Common name",
+        "Not sure": "both its scientific and its common name",
         "Car noise": "is not known",
         "Tawny owl": "is not known",
         "Strix aluco": "is not known",
