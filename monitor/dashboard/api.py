@@ -61,7 +61,7 @@ class Api:
         query = validated(Query, given, "the query")
         db = self._store.reader()
         try:
-            return View(db, query, self._own_name)
+            return View(self._store, db, query, self._own_name)
         except BaseException:
             db.close()
             raise

@@ -45,4 +45,10 @@ def sites(view: View) -> Row:
         for species_id, at in commonest_first
         for site in site_rows
     ]
-    return {"sites": site_rows, "counts": count_rows}
+    thresholds = view.selected.thresholds
+    return {
+        "sites": site_rows,
+        "counts": count_rows,
+        "threshold": thresholds.usual,
+        "own_thresholds": len(thresholds.by_species),
+    }

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from monitor.dashboard.views import View, end_s, start_s
 from monitor.messages import utc_text
-from monitor.store import counts, effort
+from monitor.store import counts, effort, imported
 from monitor.store.database import Row
 from monitor.store.detections import Detections
 
@@ -21,11 +21,25 @@ def _last_day(view: View, species_id: int | None = None) -> date:
     return today
 
 
+def _unknown_effort(view: View) -> imported.UnknownEffort:
+    """Where it applies, `listened_s` is None."""
+    return imported.UnknownEffort(view.db, view.station, view.query.source)
+
+
+def _sources(view: View) -> list[str]:
+    """None to choose from in a survey, where each site has one."""
+    if view.analysis:
+        return []
+    return sorted(
+        {*counts.sources(view.db, view.station), *imported.sources(view.db, view.station)}
+    )
+
+
 def choices(view: View) -> Row:
     """What the filters offer, whichever of them are in force."""
     return {
         "known": counts.species_ever(view.db, *view.stations),
-        "sources": [] if view.analysis else counts.sources(view.db, view.station),
+        "sources": _sources(view),
     }
 
 
@@ -45,6 +59,10 @@ def _hours_of(view: View, day: date, efforts: list[Row]) -> list[Row]:
         if view.query.source in (None, row["source"]):  # the station listened if any source did
             hour = hours[row["hour"]]
             hour["listened_s"] = max(hour["listened_s"], round(row["listened_s"], 1))
+    unknown = _unknown_effort(view)
+    for number, hour in enumerate(hours):
+        hour_s = start_s(station, day) + number * HOUR_S
+        hour["listened_s"] = unknown.between(hour_s, hour_s + HOUR_S, hour["listened_s"])
     return hours
 
 
@@ -89,10 +107,13 @@ def _days(view: View, year: int) -> list[Row]:
     counted = {
         row["day"]: row for row in counts.by_day(view.db, view.station, year, view.species_id)
     }
+    unknown = _unknown_effort(view)
     days = []
     for ordinal in range(date(year, 1, 1).toordinal(), date(year, 12, 31).toordinal() + 1):
-        name = date.fromordinal(ordinal).isoformat()
-        empty = {"day": name, "listened_s": listened_s.get(name, 0), "detections": 0, "species": 0}
+        each = date.fromordinal(ordinal)
+        name = each.isoformat()
+        effort_s = unknown.on(each, listened_s.get(name, 0))
+        empty = {"day": name, "listened_s": effort_s, "detections": 0, "species": 0}
         days.append(empty | counted.get(name, {}))
     return days
 
@@ -119,8 +140,13 @@ def species(view: View) -> Row:
         return {"known": known}
     detections = counts.by_hour_of_day(db, station, species_id)
     listened_s = effort.by_hour_of_day(db, station)
+    is_unknown = bool(_unknown_effort(view))
     hours = [
-        {"hour": hour, "detections": detections.get(hour, 0), "listened_s": listened_s.get(hour, 0)}
+        {
+            "hour": hour,
+            "detections": detections.get(hour, 0),
+            "listened_s": None if is_unknown else listened_s.get(hour, 0),
+        }
         for hour in range(24)
     ]
     return {

@@ -5,15 +5,12 @@ import socket
 import ssl
 import threading
 import time
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import FileResponse
-from starlette.routing import Mount, Route
+from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from monitor.common.backoff import Backoff
@@ -64,14 +61,6 @@ def check_access(settings: DashboardSettings) -> None:
         )
 
 
-def _chart_library(_: Request) -> FileResponse:
-    """Plotly's script, from its Python package, which is never imported."""
-    package = find_spec("plotly")
-    assert package and package.origin
-    path = Path(package.origin).parent / "package_data" / "plotly.min.js"
-    return FileResponse(path, headers={"Cache-Control": "max-age=86400"})
-
-
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -104,7 +93,6 @@ def serve(
     check_access(settings)
     routes = [
         *Api(store, station, subscriber).routes(),
-        Route("/plotly.js", _chart_library),
         Mount("/", StaticFiles(directory=STATIC, html=True)),
     ]
     is_local_only = turns_others_away(settings)

@@ -9,11 +9,10 @@ from pydantic import Field
 
 from monitor.common.config import Config
 from monitor.station.sun import sun_times
-from monitor.store import analyses, facts, sites, species, stations
+from monitor.store import analyses, facts, sites, species, stations, thresholds
 from monitor.store.analyses import Analysis
-from monitor.store.database import Db, Row
-from monitor.store.detections import Detections
-from monitor.store.query import DetectionQuery, Thresholds
+from monitor.store.database import Db, Row, Store
+from monitor.store.query import DetectionQuery
 from monitor.store.stations import StationRow
 
 UNKNOWN_SPECIES = -1  # an id that matches no row
@@ -79,7 +78,7 @@ class View:
     Only a survey's view has several `stations`. An answer about one takes `station`, the first.
     """
 
-    def __init__(self, db: Db, query: Query, default_station: str | None) -> None:
+    def __init__(self, store: Store, db: Db, query: Query, default_station: str | None) -> None:
         self.db = db
         self.query = query
         name = query.station or default_station
@@ -91,17 +90,18 @@ class View:
         self.species_id = None
         if query.species:
             self.species_id = species.find(db, query.species) or UNKNOWN_SPECIES
-        detections = DetectionQuery(
+        self.selected = DetectionQuery(
             self.stations,
             species=self.species_id,
             source=query.source,
             min_confidence=query.min_confidence,
-            thresholds=analyses.thresholds(db, self.analysis) if self.analysis else Thresholds(),
+            thresholds=thresholds.in_force(
+                db, store.folder, self.analysis, translation=store.translation
+            ),
         )
-        self.selected = Detections(db, detections)
 
     def of_station(self, station: StationRow) -> DetectionQuery:
-        return replace(self.selected.query, stations=[station])
+        return replace(self.selected, stations=[station])
 
     def between_dates(self, station: StationRow) -> DetectionQuery:
         """A station's selected detections from `since` to `until`, which are days of its zone."""

@@ -62,11 +62,12 @@ def recount(db: Db, station: StationRow) -> None:
 
 
 def narrow(db: Db, query: DetectionQuery) -> None:
-    """From now on, this connection's totals and effort heed a station's source and confidence.
+    """From now on, this connection's totals and effort are those of a query for one station.
 
+    A survey's are always counted afresh, since its thresholds can change at any time.
     Temporary tables hide those of their names, so this is only for a connection that reads.
     """
-    if query.source is None and not query.min_confidence:
+    if query.source is None and not query.min_confidence and query.thresholds == Thresholds():
         return
     for table in ("days", "hours"):
         db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table} WHERE false")

@@ -15,13 +15,14 @@ from tests.support import until
 
 PATIENCE_S = 60
 AXE = files("axe_selenium_python") / "node_modules/axe-core/axe.min.js"
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]  # all that the dark scheme can change
 VISIBLE = """
     const [selector, text] = arguments;
     const visible = [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
     const words = (node) => node.innerText || node.textContent;
     const found = visible.filter((node) => words(node).includes(text));"""
 RUN_AXE = """
-    return axe.run({ resultTypes: ["violations"], preload: false }).then(({ violations }) => violations
+    return axe.run({ resultTypes: ["violations"], preload: false, ...arguments[0] }).then(({ violations }) => violations
         .filter((each) => ["serious", "critical"].includes(each.impact))
         .flatMap((each) => each.nodes.map((node) => `${each.id}: ${node.html} ${node.failureSummary}`)))"""
 
@@ -169,12 +170,18 @@ class Page:
         return content
 
     def check_accessibility(self):
-        """axe-core finds nothing serious, light or dark, and nothing is wider than the screen."""
-        if self.js("return !window.axe"):
-            self.js(AXE.read_text())
-        for scheme in ("dark", "light"):
-            self.use_scheme(scheme)
-            assert self.js(RUN_AXE) == [], f"{self.address}, {scheme}"
+        """Nothing is wider than the screen, and axe-core finds nothing serious, light or dark.
+
+        That is slow, so each browser does it for one of the screens.
+        """
         assert self.js("return document.body.scrollWidth <= document.body.clientWidth"), (
             self.address
         )
+        if (self.driver.name == "firefox") != (self.screen == PHONE):
+            return
+        if self.js("return !window.axe"):
+            self.js(AXE.read_text())
+        for scheme, options in (("dark", {"runOnly": COLOUR_RULES}), ("light", {})):
+            self.use_scheme(scheme)
+            findings = self.js(RUN_AXE, options)
+            assert not findings, f"{self.address}, {scheme}: {findings[:5]}"

@@ -136,6 +136,5 @@ async function holdDownload(event) {
 main.addEventListener("click", holdDownload);
 addEventListener("go", (event) => refresh(event.detail.typing ? BETWEEN_KEYS_S : 0));
 addEventListener("hashchange", () => location.hash === wanted.hash || refresh());
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => refresh());
 refresh();
 followFleet();

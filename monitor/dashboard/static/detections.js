@@ -10,7 +10,7 @@ const clock = checked({ type: "time" }, "Give a whole time of day.");
 const minutes = checked({ type: "number", min: -720, max: 720 }, "Give minutes from -720 to 720. Before sunrise is negative.");
 const TIME_FILTERS = [
   ["time_from", "Time from", clock], ["time_to", "Time to", clock],
-  ["sunrise_from", "From sunrise + min", minutes], ["sunrise_to", "To sunrise + min", minutes],
+  ["sunrise_from", "Minutes after sunrise, from", minutes], ["sunrise_to", "Minutes after sunrise, to", minutes],
 ];
 const SUNRISE = "Minutes before sunrise are negative. Sunrise is to the nearest quarter of an hour. Days on which it is not known are left out: it needs the latitude and longitude.";
 
@@ -31,15 +31,16 @@ function whyNone(data, query, fields) {
 
 export async function detections({ fleet, station, query }) {
   const [data, choices] = await Promise.all([api("detections", { ...query, limit: PAGE, totals: true }), api("choices")]);
-  const fields = [speciesFilter(choices.known), ["since", "From", date], ["until", "To", date], ...sourceFilter(choices, query), confidenceFilter, ...TIME_FILTERS];
+  const fields = [speciesFilter(choices.known), ["since", "From", date], ["until", "To", date], ...sourceFilter(choices, query), confidenceFilter];
   const isSurvey = fleet.surveys.length > 0;
   const found = count(data.total - data.left_out, "detection") + (data.left_out ? `, and ${data.left_out.toLocaleString()} that review has left out` : "");
   const mayReview = isSurvey || (station.name === fleet.own && !station.replay);
   return [
     heading("Detections", `The newest first, in the ${isSurvey ? "site" : "station"}'s own time.`),
     filters(fields),
+    filters(TIME_FILTERS),
     Boolean(query.sunrise_from || query.sunrise_to) && h("p.soft", {}, SUNRISE),
     card(found, download("detections", { ...query, before: null }, "detections"),
-      pager(data, query), detectionTable(data.detections, whyNone(data, query, fields), { isSurvey, mayReview }), data.detections.length > 0 && pager(data, query)),
+      pager(data, query), detectionTable(data.detections, whyNone(data, query, [...fields, ...TIME_FILTERS]), { isSurvey, mayReview }), data.detections.length > 0 && pager(data, query)),
   ];
 }

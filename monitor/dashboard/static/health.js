@@ -37,7 +37,8 @@ export function healthCard(fleet, refresh) {
   const mayRetire = (each) => each.name !== fleet.own && !fleet.unreachable && !fleet.broker_problem && ["offline", "unknown"].includes(each.state);
   return card("Health", download("stations", {}, "stations"),
     stations.slice(0, MOST_STATIONS).map((each) =>
-      h(`div.station.${each.state}`, { key: each.name }, mayRetire(each) && retiring("Retire", each, true), nameLink(each), each.findings.map((line) => h("p", {}, line)))),
+      h(`div.station.${each.state}`, { key: each.name }, mayRetire(each) && retiring("Retire", each, true), nameLink(each),
+        [...each.findings, ...(each.health?.notes ?? [])].map((line) => h("p", {}, line)))),
     more > 0 && h("p.soft", {}, `And ${more} more, none of them worse off.`),
     retired.length > 0 && h("details", {},
       h("summary", {}, count(retired.length, "retired station")),

@@ -6,7 +6,7 @@ import { h } from "./draw.js";
 import { confidenceFilter, date, filters, sourceFilter, speciesFilter, year } from "./filters.js";
 import { hourByHour } from "./hours.js";
 import {
-  bird, card, clipCard, count, countLink, dayName, download, effortInWords, empty, heading, longDay, noMatch, sureness, table, total,
+  bird, card, clipCard, count, countLink, dayName, download, effortInWords, empty, heading, isImported, longDay, noMatch, sureness, table, total,
 } from "./parts.js";
 import { api } from "./server.js";
 
@@ -19,6 +19,7 @@ const dayLink = (day, species) => h("a", { href: linkWithFilters("day", { day, s
 
 function whyNoneThatDay(data, query, today) {
   if (isFiltered(query)) return noMatch({ day: data.day });
+  if (data.hours.some(isImported)) return "The imported records have no bird on this day. They do not say whether anything listened.";
   if (total(data.hours, "listened_s") > 0) return "The station listened, and named no bird.";
   const why = data.day > today ? "This day is still to come." : "The station was not listening on this day.";
   if (data.last_day === data.day) return `${why} ${NOTHING_YET}`;

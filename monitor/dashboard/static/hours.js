@@ -1,19 +1,20 @@
 // A day as a strip of hours for each species, over grey where the station was not listening.
 import { linkWithFilters } from "./address.js";
 import { h } from "./draw.js";
-import { clockTime, count, lasting, legend } from "./parts.js";
+import { IMPORTED, clockTime, effortInWords, isImported, legend } from "./parts.js";
 
 const HOUR_S = 3600;
 const FULL_SHADE = 10; // detections in an hour, unless an hour has more
 const seconds = (instant) => Date.parse(instant) / 1000;
 
-/** The share of each hour that has passed unheard. */
-const unheard = (hours, now_s) => hours.map((hour) => Math.max(0, Math.min(HOUR_S, now_s - seconds(hour.start)) - hour.listened_s) / HOUR_S);
+/** The share of an hour that has passed unheard. */
+const unheard = (hour, now_s) => Math.max(0, Math.min(HOUR_S, now_s - seconds(hour.start)) - hour.listened_s) / HOUR_S;
 
 /** Behind every strip: the outages, then sunrise and sunset. */
 function backdrop({ hours }, sun, now_s) {
   const edge = (at) => `${(100 * at) / hours.length}%`;
-  const greys = unheard(hours, now_s).map((share, at) => `color-mix(in srgb, var(--gap) ${Math.round(share * 100)}%, transparent) ${edge(at)} ${edge(at + 1)}`);
+  const shade = (hour) => (isImported(hour) ? "var(--imported)" : `color-mix(in srgb, var(--gap) ${Math.round(100 * unheard(hour, now_s))}%, transparent)`);
+  const greys = hours.map((hour, at) => `${shade(hour)} ${edge(at)} ${edge(at + 1)}`);
   const lines = sun.map(({ left }) => `linear-gradient(var(--sun) 0 0) ${left} / 2px 100% no-repeat`);
   return [...lines, `linear-gradient(90deg, ${greys})`].join();
 }
@@ -22,7 +23,7 @@ function backdrop({ hours }, sun, now_s) {
 function cell(day, row, at, most) {
   const { label, listened_s } = day.hours[at];
   const number = row.by_hour[at];
-  const title = `${row.common_name} from ${label}:00: ${count(number, "detection")} in ${lasting(listened_s)} of listening`;
+  const title = `${row.common_name} from ${label}:00: ${effortInWords([{ detections: number, listened_s }])}`;
   const style = `grid-column: ${at + 1}; --depth: ${Math.round((100 * Math.log(number)) / Math.log(most))}%`;
   if (day.hours.filter((hour) => hour.label === label).length > 1) return h("span.heard", { style, title });
   const time_to = label === "23" ? null : `${String(Number(label) + 1).padStart(2, "0")}:00`;
@@ -44,6 +45,7 @@ export function hourByHour(day, zone, now_s, gapInWords = "Not listening") {
     h("div.hours", { style: `--hours: ${hours.length}; --backdrop: ${backdrop(day, sun, now_s)}` },
       h("div.row.scale", {}, h("span"), h("div", {}, scale)),
       species.length ? species.map(strip) : strip({ by_hour: [] })),
-    legend([["gap"], gapInWords], [["fewest", "level-4"], `From 1 to ${most} detections an hour`], ...sun.map(({ words }) => [["sun"], words])),
+    legend([["gap"], gapInWords], hours.some(isImported) && [["imported"], IMPORTED],
+      [["fewest", "level-4"], `From 1 to ${most} detections an hour`], ...sun.map(({ words }) => [["sun"], words])),
   ];
 }

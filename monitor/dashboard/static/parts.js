@@ -14,7 +14,18 @@ export const total = (rows, key) => rows.reduce((sum, row) => sum + row[key], 0)
 export const dayName = (day, options = { day: "numeric", month: "short", year: "numeric" }) =>
   new Date(`${day.slice(0, 10)}T12:00Z`).toLocaleDateString(undefined, { ...options, timeZone: "UTC" });
 export const longDay = (day) => dayName(day, { weekday: "long", day: "numeric", month: "long", year: "numeric" });
-export const effortInWords = (rows) => `${count(total(rows, "detections"), "detection")} in ${lasting(total(rows, "listened_s"))} of listening`;
+/** For imported records, nobody knows how long the other program listened. */
+export const isImported = (row) => row.listened_s === null;
+export const IMPORTED = "Effort unknown (imported)";
+
+export function effortInWords(rows) {
+  const { own = [], imported } = Object.groupBy(rows, (row) => (isImported(row) ? "imported" : "own"));
+  const measured = `${count(total(own, "detections"), "detection")} in ${lasting(total(own, "listened_s"))} of listening`;
+  if (!imported) return measured;
+  const unknown = `${count(total(imported, "detections"), "detection")} with effort unknown (imported)`;
+  return total(own, "listened_s") || total(own, "detections") ? `${measured}, and ${unknown}` : unknown;
+}
+
 /** By the server's clock, since the browser's may be wrong. */
 export const todayAt = (fleet, station) => new Date(fleet.time_s * 1000).toLocaleDateString("sv", { timeZone: station.zone });
 export const clockTime = (instant, zone) => new Date(instant).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit", timeZone: zone });
@@ -26,7 +37,7 @@ export const heading = (title, lede) => [h("h1", {}, title), h("p.lede", {}, led
 export const sureness = (share) => h("span.sure", {}, h("span", { style: `--share: ${percent(share)}` }), percent(share));
 
 /** Each is [the classes of its swatches, their meaning]. */
-export const legend = (...entries) => h("p.legend", {}, entries.map(([shades, words]) => h("span", {}, shades.map((shade) => h(`b.${shade}`)), words)));
+export const legend = (...entries) => h("p.legend", {}, entries.filter(Boolean).map(([shades, words]) => h("span", {}, shades.map((shade) => h(`b.${shade}`)), words)));
 /** `kept` are the parameters that are no filters. */
 export const noMatch = (kept) => ["Nothing matches these filters. ", h("a", { href: link(route().page, kept) }, "Clear the filters")];
 /** A number of detections, which leads to their list. */

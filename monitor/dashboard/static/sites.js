@@ -22,14 +22,14 @@ function matrix({ sites, counts }, dates) {
 
 export async function sites({ fleet, query }) {
   const [data, choices] = await Promise.all([api("sites", query), api("choices")]);
-  const { model, min_confidence, thresholds } = analysisOf(fleet, query);
-  const own = Object.keys(thresholds).length;
+  const { model } = analysisOf(fleet, query);
+  const own = data.own_thresholds;
   const dates = { since: query.since, until: query.until };
   const fields = [speciesFilter(choices.known), ["since", "From", date], ["until", "To", date], confidenceFilter];
   const nothing = fields.some(([name]) => query[name]) ? noMatch() : "No bird reaches its threshold at any site.";
   return [
     heading(count(data.sites.length, "site"),
-      `${effortInWords(data.sites)} · ${model}, from ${percent(min_confidence)} confidence${own ? `; ${own} species with a threshold of their own` : ""}`),
+      `${effortInWords(data.sites)} · ${model}, from ${percent(data.threshold)} confidence${own ? `; ${own} species from a threshold of its own` : ""}`),
     filters(fields),
     card("Effort and totals", download("sites", query, "sites"), table(data.sites, {
       Site: (row) => h("a", { href: linkWithFilters("season", { station: row.station, year: row.last?.slice(0, 4) }) }, row.site),

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from monitor.common.place import Place
 from monitor.messages import GateHealth, Health, SourceHealth, utc_text
 from monitor.models.labels import Label
-from monitor.store import analyses, counts, effort, ingest, sites, stations
+from monitor.store import analyses, counts, effort, imported, ingest, sites, stations
 from tests.toys import LABELS, report, summary
 
 BLACKBIRD, TIT = LABELS
@@ -43,7 +43,8 @@ def health(station, time_s, **changes):
 
 def fill_garden(db):
     """On 1 May 2025: 120 blackbirds from 06:00, one a minute, of which the first 18 are sure;
-    and 44 other species once each, at 23:00 by the pond. 2 May was silent. 2024 had a blackbird.
+    and 44 other species once each, at 23:00 by the pond. 2 May was silent. 2024 had a blackbird,
+    and 1 May 2023 an imported tit.
     """
     ingest.set_zone(db, "garden", PARIS)
     sites.set_place(db, "garden", Place(48.86, 2.35, None))
@@ -56,6 +57,10 @@ def fill_garden(db):
         (each, 0.7, MIDNIGHT_S + 23 * HOUR_S, "pond") for each in (TIT, MARKED, LONG_NAMED, *rare)
     ]
     heard.append((BLACKBIRD, 0.7, MIDNIGHT_S - 300 * DAY_S, "mic"))
+    imported_s = MIDNIGHT_S - 731 * DAY_S + HOUR_S
+    heard.append((TIT, 0.7, imported_s, "birdnet-pi"))
+    source = imported.ImportedSource(zone=PARIS.key, spans=[(imported_s, imported_s)])
+    imported.save(db, stations.find(db, "garden"), "birdnet-pi", source)
     for number, (label, confidence, time_s, source) in enumerate(heard):
         ingest.add_report(db, report(number, label, confidence, time_s, source=source), 0)
     for hour, source in ((6, "mic"), (7, "mic"), (23, "pond"), (30, "mic")):

@@ -48,7 +48,10 @@ def fleet_dashboard(store, url):
 
 def tell(broker, station, status="online"):
     with closing(Listener(broker.port)) as sender:
-        news = {"health": health(station, time.time()).model_dump_json(), "status": status}
+        news = {
+            "health": health(station, time.time(), notes=["No place is set."]).model_dump_json(),
+            "status": status,
+        }
         for kind, payload in news.items():
             sender.client.publish(f"songpost/{station}/{kind}", payload, 1, True).wait_for_publish()
 
@@ -59,6 +62,7 @@ def test_a_fleets_page_follows_its_stations_and_its_broker(store, broker, page):
         page.open(f"http://127.0.0.1:{port}/")
         page.js(FAST_CLOCK)
         page.find(".station.ok", "All is well")
+        page.find(".station.ok", "No place is set.")
         tell(broker, "pond", "offline")
         page.find("#station", "pond")
         page.find(".trouble.stations", "pond: Offline")

@@ -109,11 +109,15 @@ def look_at_season_and_species(page, home):
     page.find(".lede", "120 detections")
     page.click(".heard[title*='from 07:00: 60 detections']")
     page.find("h2", "60 detections")
+    page.open(f"{home}#season?year=2023")
+    page.find(".lede", "1 detection with effort unknown")
+    assert page.texts(".month .imported") == ["1"]
     page.open(f"{home}#season?year=2024")
+    page.find("h1", "2024")
     page.click(".bird a", "Blackbird")
     page.find("h2", "Through 2024")
     page.find(".lede", "121 detections")
-    page.find(".js-plotly-plot .bars")
+    page.find(".bars div[title^='Jul 5, 2024: 1 detection'] b")
     check_page(page)
     page.choose("[name=species]", "All")
     page.find(".lede", "45 species")
@@ -182,9 +186,9 @@ def test_pages_lead_both_ways_through_equal_times(garden):
         return request(garden, f"/api/detections?limit=20&totals=true&before={before or ''}")[1]
 
     pages = [ask(None)]
-    while pages[-1]["newer"] + 20 < 165:
+    while pages[-1]["newer"] + 20 < 166:
         pages.append(ask(pages[-1]["detections"][-1]["cursor"]))
-    assert len({row["id"] for each in pages for row in each["detections"]}) == 165
+    assert len({row["id"] for each in pages for row in each["detections"]}) == 166
     assert [ask(each["newer_before"]) for each in pages[1:]] == pages[:-1]
 
 
@@ -199,3 +203,14 @@ def test_names_are_in_the_users_language(served, garden, languages):
         content = str(request(garden, f"/api/{path}")[1])
         assert "Amsel" in content
         assert "Blackbird" not in content
+
+
+def test_imported_history_has_no_known_effort(garden):
+    def efforts(path, name):
+        return [row["listened_s"] for row in request(garden, f"/api/{path}")[1][name]]
+
+    assert efforts("day?day=2023-05-01", "hours") == [None] * 24
+    assert efforts("day?day=2023-05-01&source=mic", "hours") == [0] * 24
+    assert efforts("season?year=2023", "days").count(None) == 1
+    assert efforts("species?species=Parus+major", "hours") == [None] * 24
+    assert request(garden, "/api/choices")[1]["sources"] == ["birdnet-pi", "mic", "pond"]

@@ -59,3 +59,18 @@ def test_the_command_opens_a_survey_with_no_broker(tmp_path, running):
     assert request(port, "/api/stations")[1]["broker_problem"] is None
     assert dashboard.stop() == 0
     assert "broker" not in dashboard.output
+
+
+def test_thresholds_from_review_apply_to_every_page_at_once(served, survey):
+    (served.store.folder / "thresholds.csv").write_text(
+        "scientific_name,threshold\nParus major,0.15\nTurdus merula,0.95\n"
+    )
+    for path, name in (
+        ("day", "species"),
+        ("season", "species"),
+        ("species", "known"),
+        ("detections", "detections"),
+        ("sites", "counts"),
+    ):
+        rows = request(survey, f"/api/{path}?station=oak-wood")[1][name]
+        assert [row["common_name"] for row in rows] == ["Great Tit"]
