@@ -21,6 +21,7 @@ sources:
 # prefer_recorded_place: false   # true lets a recording's own place win
 # overlap_s: 0             # of a published model's windows
 # exhaustive: false
+# embeddings: true         # store what `songpost search` needs; by default a station does not
 # device: auto             # cpu or cuda
 # audit_share: 0.02        # of the intervals that the gate skips, analysed anyway
 # miss_budget: 0.02        # the gate opens wider when it misses more

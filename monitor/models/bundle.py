@@ -19,6 +19,7 @@ from monitor.models.labels import Label
 
 FORMAT = 1
 MANIFEST, CREDITS = "manifest.json", "CREDITS.csv"
+TAUGHT = "taught.npy"  # (taught labels, width + 1): each one's weights, and then its bias
 STARTER = Path(__file__).parent / "starter"
 
 
@@ -30,6 +31,8 @@ class Graph(Config):
     gpu_file: str | None = None  # the same weights in half precision
     quantised: bool = False
     output: str | None = None  # by default the first
+    # The tensor that is its embedding; by default an output so called, or its last layer's input.
+    embedding: str | None = Field(default=None, exclude_if=operator.not_)
     columns: tuple[int, ...] | None = None  # each output's label, -1 for none; by default in order
     # For a range model that knows no week -1, so that a year's list is pooled from its weeks.
     pools_weeks: bool = Field(default=False, exclude_if=operator.not_)
@@ -96,6 +99,8 @@ class Manifest(Config):
     name: str
     taxonomy: str
     labels: tuple[Label, ...] = Field(min_length=1)
+    # The `scientific_name` of each label that `songpost teach` added. They are the last.
+    taught: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)
     interval_s: float = Field(default=5.0, gt=0)
     calibrated: bool = False
     min_confidence: float = 0.5
@@ -121,8 +126,20 @@ class Manifest(Config):
     def weights(self) -> list[float]:
         return [member.weight for member in self.members]
 
+    @property
+    def backbone(self) -> Entry:
+        """The member whose embeddings are stored, searched and taught on."""
+        return next((member for member in self.members if member.embedding), self.members[0])
+
+    @property
+    def first_taught(self) -> int:
+        """The column at which the members' own labels end, and the taught ones begin."""
+        return len(self.labels) - len(self.taught)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.taught != tuple(each.scientific_name for each in self.labels[self.first_taught :]):
+            raise ValueError("the taught labels must come last")
         if len(self.exits) != len(self.members):
             raise ValueError("there must be one exit a member")
         if len({entry.name for entry in self.entries}) < len(self.entries):
@@ -159,6 +176,19 @@ def checksum(path: Path) -> str:
 class Bundle:
     folder: Path
     manifest: Manifest
+    wants_embeddings: bool = False  # so its backbone is opened with that output
+
+    @property
+    def embedding_space(self) -> str:
+        """Names the network that makes its embeddings. Bundles that share it can share those."""
+        backbone = self.manifest.backbone
+        files = {backbone.file, f"{backbone.name}.weights"} & self.manifest.checksums.keys()
+        parts = [self.manifest.checksums[name] for name in sorted(files)]
+        parts += [
+            backbone.front_end.model_dump_json(exclude_defaults=True),
+            backbone.embedding or "",
+        ]
+        return f"{backbone.name}@{hashlib.sha256(''.join(parts).encode()).hexdigest()[:12]}"
 
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
@@ -176,6 +206,8 @@ class Bundle:
             manifest = validated(Manifest, content, MANIFEST)
             graphs = [*manifest.entries, *filter(None, [manifest.range_model])]
             needed = {name for graph in graphs for name in (graph.file, graph.gpu_file) if name}
+            if manifest.taught:
+                needed.add(TAUGHT)
             for name in sorted(needed | set(manifest.checksums)):
                 if Path(name).name != name or checksum(folder / name) != manifest.checksums.get(
                     name

@@ -63,12 +63,16 @@ class CudaSession(OnnxSession):
 
     arrays = Arrays(cupy, cupyx.empty_pinned)
 
-    def __init__(self, folder: Path, graph: Graph, batch_size: int) -> None:
+    def __init__(
+        self, folder: Path, graph: Graph, batch_size: int, *, embeds: bool = False
+    ) -> None:
         options = OPTIONS | {"enable_cuda_graph": "1" if graph.gpu_file else "0"}
-        self._open(folder / (graph.gpu_file or graph.file), graph, CUDA, options, batch_size)
+        path = folder / (graph.gpu_file or graph.file)
+        self._open(path, graph, CUDA, options, batch_size, embeds=embeds)
         self._batch_size = self.inputs[0].shape[0] or batch_size
         self._binding = self._session.io_binding()
-        self._binding.bind_output(self._output, "cuda")
+        for name in self._wanted:
+            self._binding.bind_output(name, "cuda")
         self._buffers: list[Any] = []
 
     def _bind(self, inputs: Sequence[Floats]) -> None:
@@ -79,7 +83,7 @@ class CudaSession(OnnxSession):
             )
             self._buffers.append(buffer)
 
-    def _run_batch(self, inputs: Sequence[Floats]) -> Floats:
+    def _run_batch(self, inputs: Sequence[Floats]) -> list[Floats]:
         if not self._buffers:
             self._bind(inputs)
         count = len(inputs[0])
@@ -87,8 +91,7 @@ class CudaSession(OnnxSession):
             buffer[:count] = cupy.asarray(array)
         cupy.cuda.get_current_stream().synchronize()
         self._session.run_with_iobinding(self._binding)
-        output: Floats = self._binding.copy_outputs_to_cpu()[0]
-        return output[:count]
+        return [output[:count] for output in self._binding.copy_outputs_to_cpu()]
 
 
 def gpu_count() -> int:

@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
-from monitor.models.bundle import Bundle, Entry, Graph
+from monitor.models.bundle import TAUGHT, Bundle, Entry, Graph
+from monitor.models.embeddings import normalised
 from monitor.models.onnx_session import CPU, CUDA
 from monitor.models.runtime import Session
 from monitor.models.sessions import open_session
@@ -26,6 +27,23 @@ def sigmoid(logits: Floats) -> Floats:
 def logit(scores: Floats) -> Floats:
     inside = np.clip(scores.astype(np.float64), LOGIT_LIMIT**2, 1 - LOGIT_LIMIT)
     return np.asarray(np.log(inside / (1 - inside)), np.float32)
+
+
+def _activated(raw: Floats, activation: str) -> Floats:
+    if activation == "softmax":
+        powers = np.exp(raw - raw.max(axis=1, keepdims=True))
+        return np.asarray(powers / powers.sum(axis=1, keepdims=True), np.float32)
+    return sigmoid(raw) if activation == "sigmoid" else raw
+
+
+def taught_logits(layer: Floats, embeddings: Floats) -> Floats:
+    """(labels, width + 1), (windows, width) -> (windows, labels), whatever the batch's size."""
+    return np.asarray(np.vecdot(embeddings[:, None], layer[:, :-1]) + layer[:, -1], np.float32)
+
+
+class Heard(NamedTuple):
+    scores: Floats  # (windows, outputs), from 0 to 1
+    embeddings: Floats | None  # (windows, width), normalised; only from a backbone that gives them
 
 
 def _repeated_outputs(columns: Sequence[int]) -> NDArray[np.intp]:
@@ -47,6 +65,11 @@ class Model:
         self.manifest = bundle.manifest
         self.provider = CUDA if device == "cuda" else CPU
         self.problem: str | None = None  # why a machine with an NVIDIA driver uses its CPU
+        self._taught_layer: Floats | None = None
+        if self.manifest.taught:
+            self._taught_layer = np.load(self.folder / TAUGHT)
+        self.wants_embeddings = bundle.wants_embeddings
+        self._embeds = bundle.wants_embeddings or bool(self.manifest.taught)
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
         self._columns = {
@@ -57,6 +80,11 @@ class Model:
         self._repeated = {
             name: _repeated_outputs(columns.tolist()) for name, columns in self._columns.items()
         }
+
+    @property
+    def embeds(self) -> bool:
+        """Whether it gives embeddings. One that was not asked for them is not loaded to find out."""
+        return self._embeds and self.session(self.manifest.backbone).embeds
 
     def _gpu_batch_size(self, graph: Graph) -> int:
         """Batches are padded to this size, and fewer intervals are left after each early exit."""
@@ -72,7 +100,9 @@ class Model:
     def _open(self, graph: Graph) -> Session:
         if graph in (self.manifest.speech, self.manifest.range_model):
             return open_session(self.folder, graph, CPU)
-        return open_session(self.folder, graph, self.provider, self._gpu_batch_size(graph))
+        embeds = self._embeds and graph.name == self.manifest.backbone.name
+        batch_size = self._gpu_batch_size(graph)
+        return open_session(self.folder, graph, self.provider, batch_size, embeds=embeds)
 
     def session(self, graph: Graph) -> Session:
         if graph.name not in self._sessions:
@@ -86,15 +116,22 @@ class Model:
         with self._loading:
             self._sessions.pop(graph.name, None)
 
+    def hear(self, entry: Entry, inputs: Sequence[Floats]) -> Heard:
+        """(windows, ...) -> all that a network makes of them."""
+        outputs = self.session(entry).run_all(inputs)
+        if any(np.isnan(output).any() for output in outputs):
+            raise SongpostError(f"the network {entry.name} gave NaN; check it, or use --device cpu")
+        embeddings = normalised(outputs[1]) if len(outputs) > 1 else None
+        return Heard(_activated(outputs[0], entry.scoring.activation), embeddings)
+
     def scores(self, entry: Entry, inputs: Sequence[Floats]) -> Floats:
         """(windows, ...) -> (windows, outputs), from 0 to 1."""
-        raw = self.session(entry).run(inputs)
-        if np.isnan(raw).any():
-            raise SongpostError(f"the network {entry.name} gave NaN; check it, or use --device cpu")
-        if entry.scoring.activation == "softmax":
-            powers = np.exp(raw - raw.max(axis=1, keepdims=True))
-            return np.asarray(powers / powers.sum(axis=1, keepdims=True), np.float32)
-        return sigmoid(raw) if entry.scoring.activation == "sigmoid" else raw
+        return self.hear(entry, inputs).scores
+
+    def taught_confidence(self, embeddings: Floats) -> Floats:
+        """(windows, width) -> (windows, taught labels)"""
+        assert self._taught_layer is not None
+        return sigmoid(taught_logits(self._taught_layer, embeddings))
 
     def by_label(self, graph: Graph, scores: Floats) -> Floats:
         """(rows, outputs) -> (rows, labels), with NaN for a species that the graph does not know.

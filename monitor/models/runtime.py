@@ -7,6 +7,8 @@ import numpy as np
 
 from monitor.audio.samples import Floats
 
+EMBEDDING = "embedding"
+
 
 class Port(NamedTuple):
     """An input or output of a graph. A free dimension is None."""
@@ -31,6 +33,17 @@ class Session(Protocol):
     arrays: Arrays  # the kind that it reads without a copy
     inputs: list[Port]
     outputs: list[Port]
+    embeds: bool  # it was asked for its embedding, and has one
 
     def run(self, inputs: Sequence[Floats]) -> Floats:
         """Arrays (batch, ...) in the order of `inputs` -> (batch, outputs)"""
+
+    def run_all(self, inputs: Sequence[Floats]) -> list[Floats]:
+        """As `run`, followed by (batch, width) of embeddings if it `embeds`."""
+
+
+def embedding_output(outputs: Sequence[str], named: str | None = None) -> str | None:
+    """The output that a manifest names, or else one that is called an embedding."""
+    if named:
+        return named if named in outputs else None
+    return next((name for name in outputs if name.casefold().removesuffix("s") == EMBEDDING), None)

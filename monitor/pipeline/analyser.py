@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -87,6 +88,7 @@ class Analyser:
         """
         self.settings = settings
         bundle = bundle or Bundle.load(find_bundle(settings.model))
+        bundle = self.bundle = replace(bundle, wants_embeddings=bool(settings.embeddings))
         manifest = self.manifest = bundle.manifest
         self.translation = translation_of(settings, manifest.labels)  # reports are made without it
         interval_s = _interval_s(settings, manifest)

@@ -12,10 +12,12 @@ from monitor.audio.samples import Floats
 from monitor.common.place import Place
 from monitor.models.bundle import Entry, Exit
 from monitor.models.context import context
+from monitor.models.embeddings import Embedding
 from monitor.models.model import Model, logit, sigmoid
 from monitor.models.runtime import NUMPY, Arrays
+from monitor.pipeline.embedding import windows_to_store
 from monitor.pipeline.features import Features, is_untriggered, signal_fault
-from monitor.pipeline.intervals import Interval, WindowPlan
+from monitor.pipeline.intervals import Grid, Interval, WindowPlan
 from monitor.pipeline.spectral import SpectralFeatures
 
 type BatchFeatures = dict[Arrays, Features | SpectralFeatures]  # shared by one batch's networks
@@ -32,6 +34,9 @@ class Scored:
     gated: bool = True
     member_scores: list[Floats] = field(default_factory=list)  # (labels,) from each member that ran
     confidence: Floats | None = None  # (labels,), calibrated
+    taught_confidence: Floats | None = None  # (taught labels,)
+    embeddings: list[Embedding] = field(default_factory=list)  # only if they are to be stored
+    is_embedded: bool = False  # the backbone has heard it
 
     def detected(self) -> NDArray[np.intp]:
         """Label columns, the most confident first."""
@@ -97,6 +102,8 @@ class Cascade:
         self.window_plan = window_plan
         self.gate_threshold = model.manifest.gate_threshold
         self._place_for = place_for
+        self._own_labels = slice(model.manifest.first_taught)
+        self._taught_labels = slice(model.manifest.first_taught, None)
 
     def _context(self, interval: Interval) -> Floats:
         when = None if interval.start_s is None else datetime.fromtimestamp(interval.start_s, UTC)
@@ -107,6 +114,21 @@ class Cascade:
         if arrays not in shared:
             shared[arrays] = Features() if arrays is NUMPY else SpectralFeatures(arrays)
         return shared[arrays]
+
+    def _use_embeddings(
+        self, items: Sequence[Scored], counts: NDArray[np.int64], embeddings: Floats, grid: Grid
+    ) -> None:
+        """(windows, width), of which each item has `counts`."""
+        for item in items:
+            item.is_embedded = True
+        if self.model.manifest.taught:
+            pooled = _pool_by_interval(self.model.taught_confidence(embeddings), counts, "max")
+            for item, confidence in zip(items, pooled, strict=True):
+                item.taught_confidence = confidence
+        if self.model.wants_embeddings:
+            kept = windows_to_store([item.interval for item in items], counts, embeddings, grid)
+            for item, own in zip(items, kept, strict=True):
+                item.embeddings = own
 
     def _pooled(
         self, entry: Entry, items: Sequence[Scored], shared: BatchFeatures, *, is_member: bool
@@ -123,7 +145,9 @@ class Cascade:
         inputs = [features.inputs(entry.front_end, list(chain.from_iterable(windows)))]
         if entry.reads_context:
             inputs.append(np.repeat([self._context(each) for each in intervals], counts, axis=0))
-        scores = self.model.scores(entry, inputs)
+        scores, embeddings = self.model.hear(entry, inputs)
+        if embeddings is not None:
+            self._use_embeddings(items, counts, embeddings, grid)
         if is_member:
             scores = self.model.by_label(entry, scores)
         return _pool_by_interval(scores, counts, entry.scoring.pooling)
@@ -133,7 +157,7 @@ class Cascade:
         manifest = self.model.manifest
         if not manifest.gate_opens or item.thresholds is None:
             return self.gate_threshold
-        lowest = float(item.thresholds.min())
+        lowest = float(item.thresholds[self._own_labels].min())
         if lowest >= manifest.min_confidence:
             return self.gate_threshold
         return self.gate_threshold * lowest / manifest.min_confidence
@@ -163,11 +187,30 @@ class Cascade:
         return logits
 
     def _distances(self, logits: Floats, items: Sequence[Scored]) -> Floats:
-        """(intervals, labels): how far each logit lies over its species' threshold."""
+        """(intervals, the members' labels): how far each logit lies over its species' threshold."""
         thresholds = np.array([item.thresholds for item in items])
         # A threshold of 0 asks to see every score. It must not change which members run.
         usual = np.where(thresholds > 0, thresholds, np.float32(self.model.manifest.min_confidence))
-        return np.where(np.isinf(thresholds), np.float32(-np.inf), logits - logit(usual))
+        distances = np.where(np.isinf(thresholds), np.float32(-np.inf), logits - logit(usual))
+        return distances[:, self._own_labels]
+
+    def _add_taught(self, item: Scored) -> None:
+        """A taught sound need not be a bird, so it is reported whatever the gate said."""
+        if item.taught_confidence is None:
+            return
+        if item.confidence is None:
+            item.confidence = np.full(len(self.model.manifest.labels), np.nan, np.float32)
+        item.confidence[self._taught_labels] = item.taught_confidence
+        if item.gated and item.detected().size:
+            item.gated = False
+
+    def _embed_the_rest(self, items: Sequence[Scored], shared: BatchFeatures) -> None:
+        """Run the backbone for its embeddings alone, where the cascade had no need of it."""
+        manifest = self.model.manifest
+        wanting = items if manifest.taught else [item for item in items if not item.gated]
+        rest = [item for item in wanting if not item.is_embedded]
+        if rest and self.model.embeds:
+            self._pooled(manifest.backbone, rest, shared, is_member=False)
 
     def score(self, batch: Sequence[Scored], *, exhaustive: bool) -> None:
         """Fill in each item."""
@@ -180,8 +223,12 @@ class Cascade:
         undecided = [item for item in usable if not item.gated and item.thresholds is not None]
         for member, point in zip(manifest.members, manifest.exits, strict=True):
             if not undecided:
-                return
+                break
             logits = self._add_member(member, point, undecided, shared)
             if point.margins and not exhaustive:
                 leaving = may_leave(self._distances(logits, undecided), point.margins)
                 undecided = list(compress(undecided, ~leaving))
+        if manifest.taught or self.model.wants_embeddings:
+            self._embed_the_rest(usable, shared)
+            for item in usable:
+                self._add_taught(item)

@@ -103,6 +103,9 @@ class SpeciesFilter:
                 raise UsageError(
                     f"{path} names none of the model's species; see `songpost models list`"
                 )
+            taught = zip(manifest.taught, self._listed[manifest.first_taught :], strict=True)
+            if unlisted := [name for name, is_listed in taught if not is_listed]:
+                log.warning("%s leaves out the taught %s; add it there", path, first_few(unlisted))
         self._likely = lru_cache(maxsize=64)(self._likely_at)
         self.path = settings.thresholds or thresholds_if_present
         self._needs_file = settings.thresholds is not None
@@ -147,7 +150,8 @@ class SpeciesFilter:
                     "of the world"
                 )
                 log.warning("%s", self.advice)
-            return None
+            is_taught = np.arange(len(manifest.labels)) >= manifest.first_taught
+            return is_taught if manifest.taught else None
         if not manifest.range_model:
             return self._listed
         return np.asarray(~(self.occurrence(place, week) < self._settings.min_occurrence))

@@ -118,6 +118,10 @@ class Settings(Config):
     """Analyse every interval with every network, even where there seems to be no bird. It is
     slower, and may find a few more."""
 
+    embeddings: bool | None = None
+    """Store what `songpost search` and `songpost teach` need of the audio that is analysed, about
+    0.8 MB an hour. By default a survey does, and a station does not."""
+
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """What runs the model: `cpu`, `cuda` for an NVIDIA graphics card, or `auto` for the card where
     it works."""

@@ -13,7 +13,8 @@ from itertools import islice
 from monitor import topics
 from monitor.common.errors import SongpostError
 from monitor.common.memory import return_freed_memory
-from monitor.messages import Report
+from monitor.messages import Report, unix_time
+from monitor.models.embeddings import Embedding
 from monitor.mqtt import birdnet_go, home_assistant
 from monitor.mqtt.broker import Broker
 from monitor.mqtt.publisher import Publisher
@@ -32,8 +33,9 @@ from monitor.station.reading import Readings
 from monitor.station.source import Source, TimedInterval
 from monitor.station.tracking import TrackedSource
 from monitor.station.watchdog import Watchdog, extended_start_timeout, notify
-from monitor.store import ingest, sites, spans, stations
+from monitor.store import embeddings, ingest, sites, spans, stations
 from monitor.store.database import Db, Store, StoreUnavailable
+from monitor.store.embeddings import WindowSource
 from monitor.store.names import source_names
 from monitor.store.outbox import Outbox
 
@@ -79,6 +81,7 @@ class Station:
         self.clips = ClipKeeper(store, settings.clips, analyser.model)
         self.audit = Audit(analyser)
         self.outreach = Outreach(settings, store, clock, analyser.manifest)
+        self._space = embeddings.space_of(analyser.bundle)
         self._on_report = on_report
         self._has_work = threading.Event()
         self._is_stopping = False
@@ -117,6 +120,8 @@ class Station:
         ingest.set_zone(db, self.settings.station, self.zone)
         station = stations.find_or_add(db, self.settings.station)
         sites.add_sources(db, station, [source.name for source in self.sources])
+        if self.settings.embeddings:
+            embeddings.use_space(db, self._space)
         if self.settings.place:
             sites.set_place(db, self.settings.station, self.settings.place)
 
@@ -151,6 +156,16 @@ class Station:
         for source in self.sources:
             source.thread.start()
 
+    def _add_embeddings(self, timed: TimedInterval, report: Report, own: list[Embedding]) -> None:
+        origin = WindowSource(self._space.name, report.station, report.source)
+        if timed.reading:
+            recording = timed.reading.recording
+            origin = origin._replace(recording=recording.key, start_s=recording.start_s)
+        elif report.start:
+            zero_s = unix_time(report.start) - report.offset_s
+            own = [each._replace(offset_s=zero_s + each.offset_s) for each in own]
+        self.outbox.add_write(lambda db: embeddings.append(db, origin, own))
+
     def _account(self, tracked: TrackedSource, timed: TimedInterval, item: Scored) -> Report:
         """Make an interval's report, and add it to the outbox and to its source's effort."""
         is_doubtful = tracked.source.is_live and self.clock.is_doubtful
@@ -165,6 +180,8 @@ class Station:
             self.outbox.add_report(report, copies, follow_up)
         if reading:
             self.outreach.note_recording()
+        if item.embeddings:
+            self._add_embeddings(timed, report, item.embeddings)
         tracked.record(timed, item, report)
         return report
 

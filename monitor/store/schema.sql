@@ -170,4 +170,33 @@ CREATE TABLE uncatalogued (
     PRIMARY KEY (source, file)
 ) WITHOUT ROWID;
 
+-- The networks whose embeddings are stored. `bundle` is where one was last found.
+CREATE TABLE embedding_spaces (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, model TEXT NOT NULL, bundle BLOB NOT NULL,
+    window_s REAL NOT NULL, used_s REAL NOT NULL
+);
+
+-- `embeddings.py` explains these two. `start_s` is the time of offset 0.
+CREATE TABLE embedding_blocks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    space INTEGER NOT NULL,
+    site INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    recording INTEGER,
+    start_s REAL NOT NULL,
+    begin_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    sketches BLOB NOT NULL
+);
+CREATE INDEX embedding_blocks_by_site ON embedding_blocks (space, site);
+CREATE INDEX embedding_blocks_by_recording ON embedding_blocks (recording, space, source);
+CREATE TABLE embeddings (id INTEGER PRIMARY KEY, offset_s REAL NOT NULL, vector BLOB NOT NULL);
+
+-- Hits that were marked right or wrong for a sound. Each keeps its vector, so it outlives a new analysis.
+CREATE TABLE marks (
+    sound TEXT NOT NULL, space TEXT NOT NULL, origin TEXT NOT NULL, offset_s REAL NOT NULL,
+    is_right INTEGER NOT NULL, vector BLOB NOT NULL,
+    PRIMARY KEY (sound, space, origin, offset_s)
+);
+
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

@@ -143,3 +143,29 @@ UPDATE hours SET count = count - twice FROM (
     FROM doubles GROUP BY 1, 2, 3
 ) WHERE (station, species, hour) = (own, counted, own_hour);
 DROP TABLE doubles;
+
+CREATE TABLE embedding_spaces (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, model TEXT NOT NULL, bundle BLOB NOT NULL,
+    window_s REAL NOT NULL, used_s REAL NOT NULL
+);
+
+CREATE TABLE embedding_blocks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    space INTEGER NOT NULL,
+    site INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    recording INTEGER,
+    start_s REAL NOT NULL,
+    begin_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    sketches BLOB NOT NULL
+);
+CREATE INDEX embedding_blocks_by_site ON embedding_blocks (space, site);
+CREATE INDEX embedding_blocks_by_recording ON embedding_blocks (recording, space, source);
+CREATE TABLE embeddings (id INTEGER PRIMARY KEY, offset_s REAL NOT NULL, vector BLOB NOT NULL);
+
+CREATE TABLE marks (
+    sound TEXT NOT NULL, space TEXT NOT NULL, origin TEXT NOT NULL, offset_s REAL NOT NULL,
+    is_right INTEGER NOT NULL, vector BLOB NOT NULL,
+    PRIMARY KEY (sound, space, origin, offset_s)
+);

@@ -16,7 +16,7 @@ from monitor.models.bundle import CREDITS, STARTER, Bundle, Entry, Exit, Graph, 
 from monitor.models.frontend import FrontEnd
 from monitor.models.labels import Label, canonical
 from monitor.models.onnx_session import CPU
-from monitor.models.runtime import Session
+from monitor.models.runtime import EMBEDDING, Session, embedding_output
 from monitor.models.sessions import open_session
 from monitor.models.staging import NO_LABEL, combined, copy_graph, staged
 from monitor.zoo.label_files import read_all_labels, read_labels, with_common_names
@@ -98,7 +98,7 @@ def _translated(folder: Path, graph: Graph, waves: Floats, expected: Floats) -> 
         return graph
     gpu_file = checked(f"{graph.name}.gpu.onnx", HALF_TOLERANCE, half=True)
     (folder / graph.file).unlink()
-    return Graph(name=graph.name, file=file, gpu_file=gpu_file)
+    return Graph(name=graph.name, file=file, gpu_file=gpu_file, embedding=EMBEDDING)
 
 
 def _front_end(model: Classifier, session: Session) -> FrontEnd:
@@ -132,7 +132,9 @@ def _member(model: Classifier, name: str, labels: int, folder: Path) -> Entry:
     graph = _copied(model.file, name, folder)
     session = _open(folder, graph, model.file)
     front_end = _front_end(model, session)
-    graph = graph.model_copy(update={"output": _fitting_output(session, labels, model.file)})
+    output = _fitting_output(session, labels, model.file)
+    embedding = embedding_output([port.name for port in session.outputs])
+    graph = graph.model_copy(update={"output": output, "embedding": embedding})
     waves = _trial_waves(front_end)
     scores = _dry_run(_open(folder, graph, model.file), waves, labels, model.file)
     activation = model.preset.activation
@@ -205,6 +207,10 @@ def import_model(
 
     With `joining`, they come from that bundle instead, and the model follows its members.
     """
+    if joining and joining.manifest.taught:
+        raise UsageError(
+            f"{joining.manifest.name} has taught labels; join its base model, and then teach again"
+        )
     labels = read_labels(model.labels, model.keep)
     range_labels = read_all_labels(model.range_labels or model.labels)
     if model.range_labels:
@@ -214,7 +220,10 @@ def import_model(
     member_name = _member_name(model.kind, base.manifest)
     with staged(out) as folder:
         graphs = [(entry, _labels_of(base.manifest, entry)) for entry in inherited]
-        graphs.append((_member(model, member_name, len(labels), folder), labels))
+        member = _member(model, member_name, len(labels), folder)
+        if joining:  # its first member hears all audio, so that one goes on giving the embeddings
+            member = member.model_copy(update={"embedding": None})
+        graphs.append((member, labels))
         bundle_labels, members = combined(graphs)
         range_model = None
         if model.range_model:

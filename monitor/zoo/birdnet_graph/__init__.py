@@ -18,16 +18,17 @@ def _model(file: TfliteFile, samples: int, half: bool) -> onnx.ModelProto:
     name, joined_at = spectrograms(file, builder, INPUT, samples)
     if half:  # only from here on: the spectrograms' faintest bands need all of float32
         name = builder.cast(name, np.float16)
-    name = Backbone(file, builder).translate(name, joined_at)
+    backbone = Backbone(file, builder)
+    name = backbone.translate(name, joined_at)
     if half:
         name = builder.cast(name, np.float32)
-    return builder.model(samples, name, file.shape(file.output)[-1])
+    return builder.model(samples, name, file.shape(file.output)[-1], backbone.embedding)
 
 
 def translate(source: Path, samples: int, target: Path, *, half: bool = False) -> None:
-    """Write a graph from (batch, samples) to (batch, labels), in half precision for a GPU.
+    """Write a graph from (batch, samples) to (batch, labels) and the embedding.
 
-    The caller must compare it with the original before trusting it.
+    A GPU's is in `half` precision. The caller must compare it with the original before trusting it.
     """
     try:
         onnx.save(_model(TfliteFile(source), samples, half), target)

@@ -33,6 +33,7 @@ class Backbone:
     def __init__(self, file: TfliteFile, builder: GraphBuilder) -> None:
         self._file = file
         self._node = builder.node
+        self.embedding = ""  # the name of what the last dense layer reads
         self._names: dict[int, str] = {}  # in ONNX, by tensor
         self._paddings: dict[int, Operator] = {}  # by the tensor that each would make
 
@@ -85,7 +86,8 @@ class Backbone:
                 return first
             case "FULLY_CONNECTED":
                 constants = map(self._file.constant, operator.inputs[1:])
-                return self._node("Gemm", self._node("Flatten", first), *constants, transB=1)
+                self.embedding = self._node("Flatten", first)
+                return self._node("Gemm", self.embedding, *constants, transB=1)
         raise UnsupportedGraph(kind)
 
     def translate(self, spectrograms: str, joined_at: int) -> str:

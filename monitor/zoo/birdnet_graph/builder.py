@@ -7,6 +7,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from monitor.models.onnx_session import BATCH_SIZE_KEY
+from monitor.models.runtime import EMBEDDING
 
 INPUT = "wave"
 CPU_BATCH_SIZE = 8  # these windows share one pass over the last layer's 26 MB
@@ -40,10 +41,12 @@ class GraphBuilder:
         self._precision = precision
         return self.node("Cast", name, to=helper.np_dtype_to_tensor_dtype(np.dtype(precision)))
 
-    def model(self, samples: int, output: str, labels: int) -> onnx.ModelProto:
+    def model(self, samples: int, output: str, labels: int, embedding: str) -> onnx.ModelProto:
         wave = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["batch", samples])
         scores = helper.make_tensor_value_info(output, TensorProto.FLOAT, ["batch", labels])
-        graph = helper.make_graph(self._nodes, "birdnet", [wave], [scores], self._weights)
+        self._nodes.append(helper.make_node("Cast", [embedding], [EMBEDDING], to=TensorProto.FLOAT))
+        vectors = helper.make_tensor_value_info(EMBEDDING, TensorProto.FLOAT, ["batch", None])
+        graph = helper.make_graph(self._nodes, "birdnet", [wave], [scores, vectors], self._weights)
         model = helper.make_model(
             graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
         )

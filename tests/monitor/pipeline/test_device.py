@@ -22,17 +22,17 @@ def faults(monkeypatch):
     class StandIn(OnnxSession):
         arrays = Arrays(np, np.empty)
 
-        def __init__(self, folder, graph):
-            super().__init__(
-                folder, graph.model_copy(update={"file": graph.gpu_file or graph.file})
-            )
+        def __init__(self, folder, graph, embeds):
+            for_gpu = graph.model_copy(update={"file": graph.gpu_file or graph.file})
+            super().__init__(folder, for_gpu, embeds=embeds)
             self.change = changes.get(graph.name, lambda output: output)
 
-        def run(self, inputs):
-            return self.change(super().run(inputs))
+        def run_all(self, inputs):
+            scores, *others = super().run_all(inputs)
+            return [self.change(scores), *others]
 
-    def open_session(folder, graph, provider, _=None):
-        return (StandIn if provider == CUDA else OnnxSession)(folder, graph)
+    def open_session(folder, graph, provider, _=None, *, embeds=False):
+        return (StandIn if provider == CUDA else OnnxSession)(folder, graph, embeds=embeds)
 
     monkeypatch.setattr(model_module, "open_session", open_session)
     monkeypatch.setattr(device, "has_nvidia_driver", lambda: True)
@@ -47,8 +47,9 @@ def pair(tmp_path):
 
 
 def test_the_starter_passes_the_self_test_with_the_gpus_front_end(faults):
-    analyser = Analyser(Settings(), bundle=Bundle.load(STARTER))
+    analyser = Analyser(Settings(embeddings=True), bundle=Bundle.load(STARTER))
     assert (analyser.on_gpu, analyser.model.problem) == (True, None)
+    assert analyser.model.embeds
 
 
 @pytest.mark.parametrize("name", ["gate", "first", "last"])

@@ -28,7 +28,7 @@ def test_both_translations_keep_the_scores_whatever_the_batch(tmp_path, waves):
     flags += ("--range-model", birdnet("*MData*"))
     assert "INFO" not in songpost("models", "import", weights, *flags, own_process=True).stderr
     (member,) = Bundle.load(tmp_path / "out").manifest.members
-    expected = TfliteSession(weights, None).run([waves])
+    expected = TfliteSession(weights, Graph(name="original", file=weights.name)).run([waves])
 
     session = OnnxSession(tmp_path / "out", member)
     together = session.run([waves])
