@@ -1,6 +1,5 @@
 """Backing up a data folder while its station runs, and restoring one."""
 
-import json
 import logging
 import os
 from contextlib import suppress
@@ -70,8 +69,8 @@ def back_up(settings: Settings, output: Path) -> Holdings:
     _check_output(output)
     with scratch_folder(real_path(output).parent) as scratch:
         copy = StoreCopy(folder, scratch)
-        last_used = FilesInUse.model_validate(json.loads(copy.fact(FILES_IN_USE) or "{}"))
-        contents = Contents(real_path(folder), last_used.under(FilesInUse.of(settings))).gather()
+        last_used = FilesInUse.model_validate_json(copy.fact(FILES_IN_USE) or "{}")
+        contents = Contents(real_path(folder), [last_used, FilesInUse.of(settings)]).gather()
         manifest = BackupManifest(
             songpost=version("songpost"),
             created=datetime.now(UTC).isoformat(timespec="seconds"),

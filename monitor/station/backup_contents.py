@@ -7,6 +7,7 @@ tokens, keys and settings are kept, unless it is a list that the settings name o
 import logging
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -50,7 +51,7 @@ def _is_passing(path: Path) -> bool:
 @dataclass
 class Contents:
     folder: Path  # the data folder, with links followed
-    in_use: FilesInUse
+    in_use: Sequence[FilesInUse]  # the last has the say on what a setting names
     files: dict[str, Path] = field(default_factory=dict)  # by their names in the archive
     settings: dict[str, str] = field(default_factory=dict)  # what each must name after a restore
     left_out: list[str] = field(default_factory=list)  # that the user may miss
@@ -58,7 +59,9 @@ class Contents:
     def _is_data(self, path: Path, name: str) -> bool:
         if not path.is_file() or not os.access(path, os.R_OK):
             return False
-        if name.startswith(f"{LISTS_FOLDER}/") and not SECRET_NAME.search(path.stem):
+        if name.startswith(f"{LISTS_FOLDER}/") and not SECRET_NAME.search(
+            name.removesuffix(".txt")
+        ):
             return True
         is_table = path.suffix.lower() in TABLE_SUFFIXES
         return not SECRET_NAME.search(name) and (is_table or not is_text(path))
@@ -68,7 +71,7 @@ class Contents:
             name = path.relative_to(self.folder).as_posix()
             if NOT_WALKED.fullmatch(name) or _is_passing(path) or is_litter(path):
                 continue
-            is_unwanted = str(real_path(path)) in self.in_use.unwanted
+            is_unwanted = any(str(real_path(path)) in each.unwanted for each in self.in_use)
             if is_unwanted or not is_plain_name(name) or not os.access(path, os.R_OK):
                 self.left_out.append(name)
             elif path.is_dir() and _is_bundle(path):
@@ -94,16 +97,16 @@ class Contents:
             wanted = f"{folder}/new-{last}"
         return wanted
 
+    def _name_for(self, setting: str, path: Path) -> str:
+        if path.is_relative_to(self.folder):
+            name = path.relative_to(self.folder).as_posix()
+            if is_plain_name(name):
+                return name
+        folder = MODELS_FOLDER if setting == "model" else LISTS_FOLDER
+        return self._unused_name(f"{folder}/{path.name if is_plain_name(path.name) else setting}")
+
     def _add_named(self, setting: str, path: Path) -> None:
-        if path.is_relative_to(self.folder) and is_plain_name(
-            own := path.relative_to(self.folder).as_posix()
-        ):
-            name = own
-        else:
-            last = path.name if is_plain_name(path.name) else setting
-            name = self._unused_name(
-                f"{MODELS_FOLDER if setting == 'model' else LISTS_FOLDER}/{last}"
-            )
+        name = self._name_for(setting, path)
         if setting == "model":
             self._add_bundle(path, name)
         elif path.is_file():
@@ -115,7 +118,8 @@ class Contents:
 
     def gather(self) -> Self:
         self._walk(self.folder)
-        for setting, path in self.in_use.wanted.items():
+        named = (pair for each in self.in_use for pair in each.wanted.items())
+        for setting, path in dict.fromkeys(named):
             self._add_named(setting, Path(path))
         self.left_out = [name for name in self.left_out if name not in self.files]
         return self

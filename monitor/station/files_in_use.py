@@ -54,11 +54,6 @@ class FilesInUse(Part):
             unwanted=[str(real_path(path)) for path in unwanted],
         )
 
-    def under(self, other: Self) -> Self:
-        return type(self)(
-            wanted=self.wanted | other.wanted, unwanted=self.unwanted + other.unwanted
-        )
-
 
 def note_files_in_use(settings: Settings, store: Store) -> None:
     in_use = FilesInUse.of(settings).model_dump()

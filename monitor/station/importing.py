@@ -20,7 +20,7 @@ from monitor.store import analyses, ingest, sites, stations
 from monitor.store.birdnet_databases import check_is_database, open_copy
 from monitor.store.clips import clip_path
 from monitor.store.database import Db, Store
-from monitor.store.importing import Import, has_only_imported
+from monitor.store.importing import Import, has_only_imported, interruptible
 from monitor.store.stations import StationRow
 from monitor.zoo.label_files import OTHER_SOUNDS
 
@@ -138,7 +138,7 @@ class Move:
             history = ForeignHistory(
                 database, self.zone, _known_labels(self.settings), OTHER_SOUNDS
             )
-            with Store(data_folder) as store:
+            with Store(data_folder) as store, interruptible():
                 job = self._store_detections(store, history)
                 if self.settings.clips.enabled:
                     self._store_clips(store, job, folders)

@@ -4,7 +4,9 @@ A report's id comes from what was heard and when, so a row that is imported agai
 """
 
 import hashlib
-from collections.abc import Callable, Iterable
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -39,6 +41,17 @@ class Stored(NamedTuple):
 
 def _report_id(key: str) -> str:
     return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """SQLite reports a Ctrl-C that arrives within one of our functions as that function's fault."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if str(error) == "user-defined function raised exception":
+            raise KeyboardInterrupt from None
+        raise
 
 
 class Import:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -17,7 +18,7 @@ from monitor.models.labels import Label
 from monitor.settings import Settings
 from monitor.station.naming import with_lasting_names
 from monitor.station.speech import SpeechCheck
-from monitor.store import counts, sites, species, stations, verdicts
+from monitor.store import counts, importing, sites, species, stations, verdicts
 from monitor.store.database import Store, reading
 from monitor.store.imported import UnknownEffort
 from monitor.store.outbox import Outbox
@@ -245,6 +246,14 @@ def test_a_file_that_cannot_be_imported_gets_one_line_and_adds_nothing(
         in bring(source=birdnet_pi(data.with_name("b.db"), HISTORY[:1])).stdout
     )
     assert len(reports(data)) == 1
+
+
+def test_ctrl_c_in_the_middle_stores_nothing(database, data, bring, monkeypatch):
+    birdnet_pi(database, HISTORY)
+    with monkeypatch.context() as patch:
+        patch.setattr(importing, "_report_id", lambda _: signal.raise_signal(signal.SIGINT))
+        bring(status=130)
+    assert "Imported 9 detections" in bring().stdout
 
 
 def test_without_a_zone_nothing_is_guessed(database, data):
