@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_S = 31 * 86_400  # a length or a gap beyond this is not believed
 FILE_BLOCK_S = 1.0
+EXACT_S = 1e-4  # within which a stated length is that of the audio
 CODEC_DELAY_S = 0.2  # by which a whole file may fall short of its stated length
 MARKER_KEEPING_CODECS = {"pcm_s16le", "flac", "wavpack"}  # an AudioMoth's own, and for archives
 
@@ -178,6 +180,37 @@ class AudioFile:
             raise SongpostError(f"{self.path}: {error}") from None
         except (OSError, ValueError, av.FFmpegError) as error:
             raise self._unreadable(error, end_s) from None
+
+    def _seek(self, to_s: float) -> float:
+        """Gives the time at which decoding will go on, which is no later."""
+        track = self._container.streams.audio[0]
+        assert track.time_base
+        zero = track.start_time or 0
+        target = zero + int(to_s / track.time_base)
+        self._container.seek(target, stream=track)
+        found = next(self._container.demux(track)).pts
+        if found is None or found > target:
+            found = target = zero
+        self._container.seek(target, stream=track)
+        return float((found - zero) * track.time_base)
+
+    def decoded_from(self, begin_s: float, duration_s: float) -> Iterator[Block]:
+        """Like `decoded`, but audio before `begin_s` may be passed over, and is then a gap.
+
+        `duration_s` is that of all the decoded audio. If the header agrees, it can be trusted.
+        """
+        is_plain_wav = self.riff and self.riff.is_length_right and not self._mpeg
+        is_exact = is_plain_wav or self._container.format.name == "flac"
+        if not is_exact or self._is_triggered or abs(duration_s - self._stated_s) > EXACT_S:
+            yield from self.decoded()
+            return
+        try:
+            skipped_s = self._seek(begin_s)
+        except av.FFmpegError as error:
+            raise self._unreadable(error) from None
+        blocks = self.decoded()
+        yield from (first._replace(gap_s=skipped_s) for first in islice(blocks, 1))
+        yield from blocks
 
     def _length_fault(self, end_s: float) -> str | None:
         if self.riff:

@@ -22,6 +22,7 @@ def dashboard(
     species_names: options.SpeciesNames = None,
 ) -> None:
     """Subscribe to a fleet's topics, store them, and serve the dashboard; or open a survey."""
+    from monitor.dashboard.cut_clips import cut_clips
     from monitor.dashboard.server import serve
     from monitor.models.translation import translation_of
     from monitor.mqtt.broker import Broker
@@ -56,5 +57,6 @@ def dashboard(
         else:
             stops: queue.SimpleQueue[None] = queue.SimpleQueue()  # is safe in a signal handler
             on_stop_signal(lambda: stops.put(None))
+            cut_clips(store.folder).settings = settings.clips
             serve(served, store)
             stops.get()

@@ -29,6 +29,7 @@ COMMANDS = {
         "evaluate",
         "dashboard",
         "records",
+        "clips",
         "doctor",
         "models",
     )

@@ -8,15 +8,16 @@ from monitor.audio.files import printable
 from monitor.common.text import first_few
 from monitor.formats.cells import aligned
 from monitor.pipeline.analyser import Analyser
+from monitor.replay.filing import Outcome
 from monitor.replay.site_table import Site
 from monitor.replay.survey import Survey
-from monitor.store import catalogue, surveys
+from monitor.store import catalogue, surveys, thresholds
 from monitor.store.analyses import Analysis
 from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
 
-OUTCOMES = {
+OUTCOMES: dict[Outcome, str] = {
     "new": "analysed",
     "again": "analysed again, since their audio, site or settings had changed",
     "moved": "found again in a new place",
@@ -57,7 +58,7 @@ def tell_of_run(run: Survey, store: Store, analysis: Analysis) -> None:
         missing = [path for path in catalogue.paths(db) if not os.path.lexists(path)]
     if missing:
         log.warning(
-            "%d recordings have moved or are away, such as %s. Their results are kept. "
+            "recordings have moved or are away: %d, such as %s. Their results are kept. "
             "For their clips, run `songpost survey` on their new folder",
             len(missing),
             printable(missing[0]),
@@ -75,6 +76,6 @@ def tell_of_run(run: Survey, store: Store, analysis: Analysis) -> None:
 
 def write_sites(store: Store, analysis: Analysis, out: TextIO) -> None:
     with store.transaction() as db:
-        found = surveys.overview(db, analysis)
+        found = surveys.overview(db, analysis, thresholds.in_force(db, store.folder, analysis))
     if found:
         print(aligned([list(found[0]), *(list(row.values()) for row in found)]), file=out)

@@ -17,11 +17,15 @@ CACHED = {"Cache-Control": "private, max-age=86400"}
 
 
 def clip_file(folder: Path, report_id: str) -> Path:
-    """A report's audio, as FLAC."""
+    """A report's audio, as FLAC: a station's stored clip, or one cut from a survey's recording."""
     path = clips.clip_path(folder, report_id)
-    if not path.exists():
-        raise LookupError("This clip is not kept. Old clips make room for newer ones.")
-    return path
+    if path.exists():
+        return path
+    from monitor.dashboard.cut_clips import cut_clips
+
+    if cut := cut_clips(folder).file(report_id):
+        return cut
+    raise LookupError("This clip is not kept. Old clips make room for newer ones.")
 
 
 def clip_response(folder: Path, request: Request) -> Response:

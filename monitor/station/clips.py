@@ -35,7 +35,7 @@ SMALL_DISK_SHARE = 0.1  # at most this much of a disk is kept free
 ClipResult = Literal["saved", "withheld", "dropped"]
 
 
-def _flac(samples: Floats, rate_hz: int) -> bytes:
+def as_flac(samples: Floats, rate_hz: int) -> bytes:
     """(frames, channels) as a mono file, at an audible level."""
     clip_rate_hz = min(rate_hz, HIGHEST_RATE_HZ)
     wave = resample(mono(samples), rate_hz, clip_rate_hz)
@@ -144,7 +144,7 @@ class ClipKeeper:
         span = (max(interval.audio_begin, begin - lead_in), end)
         if self._speech and self._speech.hears_speech(interval, span):
             return "withheld"
-        content = _flac(interval.cut(span), interval.rate_hz)
+        content = as_flac(interval.cut(span), interval.rate_hz)
         self._make_room(self._shortfall_bytes() + len(content))
         has_room = self._shortfall_bytes() + len(content) <= 0
         if self._is_closed or not has_room or not self._write(report_id, content):

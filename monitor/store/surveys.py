@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from zoneinfo import ZoneInfo
 
 from monitor.messages import Report
-from monitor.store import analyses, counts, effort, sites, species, stations
+from monitor.store import counts, effort, sites, species, stations
 from monitor.store.analyses import Analysis
 from monitor.store.catalogue import ID_OF_KEY
 from monitor.store.database import Db, Row, rows
-from monitor.store.query import DetectionQuery
+from monitor.store.query import DetectionQuery, Thresholds
 from monitor.store.stations import StationRow
 
 _OF_RECORDING = f"recording = {ID_OF_KEY} AND model = :model"
@@ -101,6 +101,11 @@ def remove_results(db: Db, recording: str, model: str) -> list[Report]:
     return reviewed
 
 
+def find_report(db: Db, report_id: str) -> Report | None:
+    row = db.execute("SELECT body FROM reports WHERE id = ?", (report_id,)).fetchone()
+    return Report.model_validate_json(row[0]) if row else None
+
+
 def move_report(db: Db, report_id: str, station: StationRow, source: str, time_s: float) -> None:
     """File a stored report's detections at another site or time."""
     db.execute(
@@ -138,9 +143,8 @@ def add_reports(
     mark_stale(db, station.id)
 
 
-def overview(db: Db, analysis: Analysis) -> list[Row]:
+def overview(db: Db, analysis: Analysis, thresholds: Thresholds) -> list[Row]:
     """For each site: its first and last day, its hours, and its species and detections."""
-    thresholds = analyses.thresholds(db, analysis)
     table = []
     for station in stations.every(db):
         if station.name in analysis.stations:
