@@ -8,7 +8,9 @@ sources:
   # - {name: pond, spec: "mic:USB Audio", channels: [1, 2]}
   # - {name: nest-box, spec: "rtsp://user:password@camera.local/stream", allow_cleartext: true}
   # - {name: marsh, spec: "https://radio.local/live.mp3", ca_file: ca.pem}
-  # - {name: card, spec: /media/recorder}
+  # - name: card
+  #   spec: /media/recorder
+  #   site: {name: Oak Wood, latitude: 46.8, longitude: 5.8, elevation_m: 610, timezone: UTC+2}
 
 # For example. The place filters species and gives sunrise; no MQTT message carries it.
 # latitude: 46.7

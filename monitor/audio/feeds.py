@@ -35,6 +35,7 @@ class Feed:
     is_finite = False
     may_send_old_audio = False  # as it opens
     file: str | None = None
+    edition = ""  # of a finite feed, once it is open: it changes when its file is replaced
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
@@ -146,6 +147,8 @@ class PacedFile(Feed):
 
     def blocks(self) -> Iterator[Block]:
         with AudioFile(Path(self.file or "")) as file:
+            status = file.path.stat()
+            self.edition = f"{status.st_size}/{status.st_mtime_ns}"
             yield from as_if_live(file.blocks())
 
 

@@ -111,6 +111,7 @@ class Stream(Feed):
             if not self.is_finite:
                 yield from blocks
                 return
+            self.edition = str(container.size)
             try:
                 yield from as_if_live(blocks)
             except av.FFmpegError:

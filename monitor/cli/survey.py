@@ -61,11 +61,10 @@ def _site_files(
 
 def _for_sites(settings: Settings, site_files: SiteFiles) -> Settings:
     """Each file comes with its site's place. The settings' own serves sites that have none."""
-    changes: dict[str, object] = {"prefer_recorded_place": True}
     places = [site.place for site in site_files]
-    if places[0] and all(places):
-        changes |= places[0]._asdict()
-    return settings.model_copy(update=changes)
+    return (
+        settings.model_copy(update=places[0]._asdict()) if places[0] and all(places) else settings
+    )
 
 
 @options.with_analysis_flags

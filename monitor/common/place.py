@@ -17,6 +17,12 @@ class Place(NamedTuple):
     elevation_m: float | None = None
 
 
+class SitePlace(Place):
+    """A site's own, which goes before the station's and before any that a recording states."""
+
+    __slots__ = ()
+
+
 def week_of_48(when: date) -> int:
     """Four weeks a month, with days 29 to 31 in the fourth."""
     week_of_month = min((when.day - 1) // 7 + 1, 4)

@@ -1,7 +1,9 @@
 """Effort as spans of audio with one state each, gathered a minute at a time into summaries."""
 
 import hashlib
+import math
 import time
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, get_args
@@ -90,6 +92,7 @@ class SpanLog:
         self.timeline = timeline
         self.cursor_s = 0.0  # all before it is accounted for
         self.is_time_doubtful = False  # of what is added from now on
+        self.breaks_s: list[float] = []  # in order: further times at which a summary must begin
         self.totals: dict[State, float] = dict.fromkeys(get_args(State), 0.0)
         self._emit = emit
         self._spans: list[Span] = []
@@ -144,10 +147,14 @@ class SpanLog:
             return _minute_before(until_s)
         return _minute_before(self.cursor_s + SHORTEST_S) + MINUTE_S
 
+    def _next_break_s(self) -> float:
+        at = bisect(self.breaks_s, self.cursor_s + PRECISION_S)
+        return self.breaks_s[at] if at < len(self.breaks_s) else math.inf
+
     def extend(self, until_s: float, state: State) -> None:
         """Give the time up to `until_s` one state, and emit each minute that this fills."""
         while until_s - self.cursor_s >= PRECISION_S:
-            minute_end_s = self._minute_end_s(until_s, state)
+            minute_end_s = min(self._minute_end_s(until_s, state), self._next_break_s())
             end_s = min(until_s, minute_end_s)
             begin_s = self.cursor_s
             if self._spans and self._spans[-1].state == state:

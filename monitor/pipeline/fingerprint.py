@@ -1,41 +1,65 @@
 """Telling one recording from another by its audio, whatever its file's name, size or header."""
 
 import hashlib
+import math
 import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.audio.decode import Block
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
 
 FIRST_FRAMES = 64  # few, so that even the first sector of a file holds them all
-CHECKSUM = np.dtype("<u2")
+SECOND = np.dtype([("checksum", "<u2"), ("holes", "<u2")])
+HOLE_FRAMES = 128  # all zero, which no microphone gives; a disk's block holds several of these
 DIFFERING_SHARE = 0.1  # of the seconds, at most, differ in a damaged copy
 
 
 class Fingerprint(NamedTuple):
-    """As a file grows, `first_audio` stays, and `checksums` only get longer."""
+    """As a file grows, `first_audio` stays, and `checksums` only get longer.
+
+    A copy that sets its size first has *holes*, zeros that it may fill in any order.
+    """
 
     first_audio: str  # a hash of the frames from the first that is not zero; empty if all are
-    checksums: bytes  # one for each whole second within `sound_s`, up to any gap
+    checksums: bytes  # a SECOND for each whole second within `sound_s`, up to any gap
     sound_s: float  # only zeros follow, as in a file that is preallocated
     duration_s: float
 
+    def _common_seconds(self, other: "Fingerprint") -> tuple[NDArray[np.void], NDArray[np.void]]:
+        size = min(len(self.checksums), len(other.checksums))
+        own = np.frombuffer(self.checksums[:size], SECOND)
+        return own, np.frombuffer(other.checksums[:size], SECOND)
+
     def agrees_with(self, other: "Fingerprint") -> bool:
-        """Whether both hold the same audio, as far as the shorter goes."""
-        own = np.frombuffer(self.checksums, CHECKSUM)
-        others = np.frombuffer(other.checksums, CHECKSUM)
-        compared = max(min(len(own), len(others)) - 1, 0)  # a cut may have spoilt the last
-        differing = np.count_nonzero(own[:compared] != others[:compared])
-        is_alike = bool(differing <= DIFFERING_SHARE * compared)
-        return is_alike and self.first_audio == other.first_audio
+        """Whether both hold the same audio, as far as the shorter goes, and outside any holes."""
+        own, others = (each[:-1] for each in self._common_seconds(other))  # a cut spoils the last
+        is_comparable = own["holes"] == others["holes"]
+        is_same = own == others
+        differing = np.count_nonzero(is_comparable & ~is_same)
+        if differing > DIFFERING_SHARE * np.count_nonzero(is_comparable):
+            return False
+        begins_in_hole = not is_comparable[:1].all()
+        shares_sound = bool((is_same & (own["holes"] == 0)).any())
+        return self.first_audio == other.first_audio or (begins_in_hole and shares_sound)
+
+    def fills_holes_in(self, other: "Fingerprint") -> bool:
+        """Whether it has sound where the other, within its own sound, has zeros."""
+        own, others = self._common_seconds(other)
+        return bool((own["holes"] < others["holes"]).any())
+
+    @property
+    def _fullness(self) -> tuple[float, ...]:
+        holes = int(np.frombuffer(self.checksums, SECOND)["holes"].sum())
+        return self.sound_s, self.duration_s, len(self.checksums), -holes
 
     def goes_beyond(self, other: "Fingerprint") -> bool:
-        """Whether it has more sound, or as much and is longer."""
-        return (self.sound_s, self.duration_s) > (other.sound_s, other.duration_s)
+        """Whether it has more sound; or else is longer, is damaged later, or has fewer holes."""
+        return self._fullness > other._fullness
 
 
 class Fingerprinter:
@@ -44,9 +68,10 @@ class Fingerprinter:
     def __init__(self) -> None:
         self._first_audio = hashlib.sha256()
         self._first_frames = 0
-        self._checksums: list[int] = []
+        self._checksums: list[tuple[int, int]] = []  # each with its holes
         self._checksum = 0  # of the second that is under way
         self._frames = 0  # of that second
+        self._has_sound = np.zeros(0, bool)  # for each HOLE_FRAMES of that second
         self._sound_seconds = 0  # the checksums that lie within the sound
         self._seconds_before_gap: int | None = None  # later ones are out of step with a whole copy
         self._sound_s = 0.0
@@ -64,10 +89,21 @@ class Fingerprinter:
         self._first_audio.update(wanted.tobytes())
         self._first_frames += len(wanted)
 
+    def _mark_sound(self, bits: NDArray[np.uint32], rate_hz: int) -> bool:
+        """Whether these next frames of the second have any."""
+        if not self._frames:
+            self._has_sound = np.zeros(math.ceil(rate_hz / HOLE_FRAMES), bool)
+        first, lead = divmod(self._frames, HOLE_FRAMES)
+        edges = np.arange(-lead, len(bits), HOLE_FRAMES).clip(0) * bits.shape[1]
+        has_sound = np.maximum.reduceat(bits.ravel(), edges) > 0
+        own = self._has_sound[first : first + len(edges)]  # shorter, after a change of rate
+        own |= has_sound[: len(own)]
+        return bool(has_sound.any())
+
     def _add_to_second(self, samples: Floats, rate_hz: int) -> None:
         """`samples` end with the second at the latest."""
         bits = samples.view(np.uint32)  # a triggered recording's silences are -0.0, and count
-        if bits.any():
+        if self._mark_sound(bits, rate_hz):
             has_sound_at_end = bits[-1].any()
             end = len(bits) if has_sound_at_end else np.flatnonzero(bits.any(axis=1))[-1] + 1
             self._sound_s = self._duration_s + int(end) / rate_hz
@@ -76,7 +112,8 @@ class Fingerprinter:
         self._frames += len(samples)
         self._duration_s += len(samples) / rate_hz
         if self._frames >= rate_hz:
-            self._checksums.append(self._checksum & 0xFFFF)
+            holes = int(np.count_nonzero(~self._has_sound[: rate_hz // HOLE_FRAMES]))
+            self._checksums.append((self._checksum & 0xFFFF, holes))
             self._checksum = 0
             self._frames = 0
 
@@ -96,7 +133,7 @@ class Fingerprinter:
         checksums = self._checksums[: self._sound_seconds][: self._seconds_before_gap]
         return Fingerprint(
             first_audio=self._first_audio.hexdigest()[:32] if self._first_frames else "",
-            checksums=np.array(checksums, CHECKSUM).tobytes(),
+            checksums=np.array(checksums, SECOND).tobytes(),
             sound_s=round(self._sound_s, 6),
             duration_s=round(self._duration_s, 6),
         )

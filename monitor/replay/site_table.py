@@ -64,10 +64,10 @@ def _zone(row: Row) -> str | None:
         raise row.error(str(error)) from None
 
 
-def _folder(row: Row, site: str, root: Path) -> Folder:
+def _folder(row: Row, site: str, root: Path | None) -> Folder:
     """A folder may be given from the survey's folder, from the table's own, or in full."""
     typed = row.text("folder")
-    if not typed:
+    if not typed or not root:
         return (site,)
     paths = [listed_path(row, typed, base) for base in (root, row.table.path.parent)]
     for path in sorted(paths, key=lambda path: not path.is_dir()):
@@ -77,7 +77,7 @@ def _folder(row: Row, site: str, root: Path) -> Folder:
     raise row.error(f"the folder {typed!r} is not within {root}")
 
 
-def _site(row: Row, table: Table, root: Path) -> Site:
+def _site(row: Row, table: Table, root: Path | None) -> Site:
     name = tidy(row.cells.get(table.among(SITE)[0], ""))  # which may well be `NA`
     if not name:
         raise row.error("the site has no name")
@@ -100,8 +100,8 @@ def _joined(earlier: Site, site: Site, row: Row) -> Site:
     )
 
 
-def read_site_table(path: Path, root: Path) -> list[Site]:
-    """`root` is the folder that is surveyed."""
+def read_site_table(path: Path, root: Path | None = None) -> list[Site]:
+    """`root` is the folder that is surveyed. Without it, the column `folder` is not read."""
     table = read_table(path, SITE, LATITUDE, LONGITUDE)
     sites: dict[str, Site] = {}
     owners: dict[Folder, str] = {}

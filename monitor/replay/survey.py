@@ -16,6 +16,7 @@ from monitor.common.zones import find_zone
 from monitor.pipeline.analyser import Analyser
 from monitor.replay.examining import Finder, stamp_of
 from monitor.replay.filing import Outcome, SiteFiling
+from monitor.replay.progress import FileProgress
 from monitor.replay.site_table import Site
 from monitor.replay.survey_plan import SurveyPlan, source_name
 from monitor.replay.survey_task import Origins, SiteFile, Surveyed, floor_of, lowered
@@ -26,7 +27,7 @@ from monitor.store.database import Db, Store
 log = logging.getLogger(__name__)
 
 STORE_EVERY_S = 1.0
-RECOGNISED_AT_ONCE = 200  # files, in one transaction
+RECOGNISED_AT_ONCE = 50  # files, in one transaction
 PLACE_DECIMALS = 2  # a site that moves by less than a kilometre is not analysed again
 DECIDING_SETTINGS = {"overlap_s", "exhaustive", "min_occurrence", "channels"}
 
@@ -87,7 +88,7 @@ class Survey:
         usual = analyser.species_filter.min_confidence
         thresholds = zip(analyser.manifest.labels, analyser.species_filter.thresholds, strict=True)
         return Analysis(
-            model=analyser.model_id,
+            model=self._plan.model_name(analyser.model_id),
             version=version("songpost"),
             stations=tuple(station_names),
             lowest_confidence=min(floor_of(analyser.manifest), usual),
@@ -100,11 +101,11 @@ class Survey:
         )
 
     def _tell_of_models(self, earlier: list[Analysis]) -> None:
-        model = self._analyser.model_id
+        model = self._plan.model_name(self._analyser.model_id)
         if earlier and earlier[0].model != model:
             log.warning(
                 "the model is now %s, and this survey has results from %s. They are kept apart: "
-                "tables show the model that ran last, and `--model` chooses another",
+                "tables show the model that ran last, and `songpost records --model` chooses another",
                 model,
                 first_few([each.model for each in earlier if each.model != model]),
             )
@@ -136,7 +137,9 @@ class Survey:
         if not stamps:
             yield from changed
             return
-        for batch in batched(changed, RECOGNISED_AT_ONCE):
+        progress = FileProgress([file.name for file in changed])
+        followed = progress.following(changed, lambda file: progress.share_after(file.name))
+        for batch in batched(followed, RECOGNISED_AT_ONCE):
             with self._store.transaction() as db:
                 outcomes = [filing.recognise(db, file, self._origins, stamps) for file in batch]
             self.outcomes.update(filter(None, outcomes))

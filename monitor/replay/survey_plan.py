@@ -72,6 +72,12 @@ class SurveyPlan(BaseModel):
         self.sites[spelling(site.name)] = site
         return site
 
+    def model_name(self, model: str) -> str:
+        """From a model's id. It keeps its digest only if an earlier one has the same name."""
+        name = model.rpartition("@")[0]
+        first = next((each for each in self.stations if each.rpartition("@")[0] == name), model)
+        return name if first == model else model
+
     def station_name(self, model: str, site: str) -> str:
         """The first model's stations are called after their sites, and others after both."""
         own = self.stations.setdefault(model, {})

@@ -13,6 +13,7 @@ import numpy as np
 from monitor.audio.decode import AudioFile, Block
 from monitor.audio.samples import Floats
 from monitor.common.errors import SongpostError
+from monitor.common.place import SitePlace
 from monitor.common.zones import find_zone
 from monitor.messages import Report
 from monitor.models.bundle import Manifest
@@ -46,6 +47,11 @@ class SiteFile(NamedTuple):
     written_s: float
 
     @property
+    def identity(self) -> str:
+        """Tells its intervals from the next file's, until its recording has a key."""
+        return ascii(self.name)
+
+    @property
     def path(self) -> str:
         return os.path.abspath(self.name)  # noqa: PTH100 - links stay distinct
 
@@ -74,7 +80,8 @@ class Origins:
             zone = find_zone(site.zone) if site.zone else None
             self._by_zone[site.zone] = Recordings(self._window_plan, zone)
         origin = self._by_zone[site.zone].origin(file.name, audio)
-        return replace(origin, identity=file.name, place=site.place or origin.place)
+        place = site.place or origin.place
+        return replace(origin, identity=file.identity, place=SitePlace(*place) if place else None)
 
 
 def _blocks(audio: AudioFile, channels: tuple[int, ...], seen: Fingerprinter) -> Iterator[Block]:
@@ -134,7 +141,7 @@ class SurveyTask:
         if progress:
             intervals = progress.following(intervals, progress.share_at)
         for item in analyser.scored(intervals):
-            while opened[0].file.name != item.interval.origin.identity:
+            while opened[0].file.identity != item.interval.origin.identity:
                 yield opened.popleft()
             if item.confidence is not None and item.thresholds is not None:
                 item.thresholds = lowered(item.thresholds, floor)

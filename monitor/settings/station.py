@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator, model_validator
 
 from monitor.common.config import Config
-from monitor.common.place import Place
+from monitor.common.place import Place, SitePlace
 from monitor.common.zones import find_zone
 from monitor.settings.network import DashboardSettings, MqttSettings
 from monitor.settings.services import AlertSettings, BirdWeatherSettings
@@ -178,7 +178,7 @@ class Settings(Config):
 
     def place_for(self, recorded: Place | None) -> Place | None:
         """The place that counts for audio whose recorder gave `recorded`."""
-        if recorded and self.prefer_recorded_place:
+        if isinstance(recorded, SitePlace) or (recorded and self.prefer_recorded_place):
             return recorded
         return self.place or recorded
 

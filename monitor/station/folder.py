@@ -16,6 +16,7 @@ from monitor.pipeline.fingerprint import fingerprint_of
 from monitor.pipeline.intervals import Interval, Origin, WindowPlan
 from monitor.pipeline.recordings import Recordings, after, cut
 from monitor.replay.examining import Finder
+from monitor.settings.sources import SiteSettings
 from monitor.station.folder_scan import DueFile, FolderScanner
 from monitor.station.reading import Reading, Readings
 from monitor.station.source import Source, TimedInterval
@@ -44,9 +45,10 @@ class FolderSource(Source):
         zone: tzinfo | None,
         store: Store,
         channels: Sequence[int] = (),
+        site: SiteSettings | None = None,
     ) -> None:
         """`zone` is for times that state none. `channels` are counted from 1."""
-        super().__init__(name)
+        super().__init__(name, site)
         self._scanner = FolderScanner(folder)
         self._window_plan = window_plan
         self._store = store
@@ -73,7 +75,8 @@ class FolderSource(Source):
             is_length_right = bool(file.riff and file.riff.is_length_right)
         if not fingerprint.duration_s:
             raise SongpostError(f"{due.name} holds no audio; check that it was copied whole")
-        finder = Finder(settings.station, self.name, settings.station_zone, self._channels)
+        site = self.site or SiteSettings(name=settings.station)
+        finder = Finder(site.name, self.name, site.zone or settings.station_zone, self._channels)
         found = finder.recording(due.path, due.status.st_mtime, origin, fingerprint)
         padding_s = fingerprint.duration_s - fingerprint.sound_s
         return found, origin, is_length_right and padding_s < PADDING_S
@@ -82,6 +85,7 @@ class FolderSource(Source):
         recording = reading.recording
         name = reading.file.name
         origin = replace(origin, identity=recording.key, start_s=recording.start_s)
+        origin = replace(origin, place=self.place or origin.place)
         if recording.is_start_assumed:
             origin = replace(origin, start_s=None, assumed_start_s=recording.start_s)
         with AudioFile(Path(name), self._channels) as file:

@@ -85,6 +85,7 @@ class FolderEffortLog(EffortLog):
         timeline = self._log.timeline.model_copy(update=own)
         self._log.move(recording.start_s + reading.bookmark.accounted_s, timeline)
         self._log.is_time_doubtful = recording.is_start_assumed
+        self._log.breaks_s = reading.summary_starts_s  # so that each is replaced, by its id
         if held := self._held.pop(recording.key, None):
             self._log.reopen(held.minute)
         self._reading = reading

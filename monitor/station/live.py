@@ -1,5 +1,6 @@
 """A live source and its supervisor. It never waits for analysis, and reopens whatever fails."""
 
+import logging
 import math
 import secrets
 import threading
@@ -12,9 +13,13 @@ from monitor.audio.files import printable
 from monitor.common.backoff import Backoff
 from monitor.common.errors import SongpostError
 from monitor.pipeline.intervals import Capture, Origin, WindowPlan
+from monitor.settings.sources import SiteSettings
 from monitor.station.burst import NOT_LIVE, BurstFilter
 from monitor.station.clock import Clock
+from monitor.station.played import PLAYED_BEFORE, Played
 from monitor.station.source import Source, TimedInterval
+
+log = logging.getLogger(__name__)
 
 SLACK_S = 20.0  # that analysis may fall behind before the oldest audio is dropped
 BEHIND_S = 15.0  # from which health tells of it
@@ -63,9 +68,13 @@ class LiveSource(Source):
         window_plan: WindowPlan,
         clock: Clock,
         channels: Sequence[int] = (),
+        site: SiteSettings | None = None,
+        played: Played | None = None,
     ) -> None:
         """`channels` are counted from 1. With none, all are kept."""
-        super().__init__(name)
+        super().__init__(name, site)
+        self._played = played
+        self._has_given = False  # an interval, since the station last supervised it
         self._feed = feed
         self._window_plan = window_plan
         self._clock = clock
@@ -96,7 +105,7 @@ class LiveSource(Source):
                 return self._captures[-1]
             last.closed = True
         file = printable(self._feed.file) if self._feed.file else None
-        origin = Origin(secrets.token_hex(16), self.name, file)
+        origin = Origin(secrets.token_hex(16), self.name, file, place=self.place)
         capture = Capture(origin, self._window_plan, block.rate_hz, block.channels, SLACK_S)
         self._captures.append(_AnchoredCapture(capture))
         return self._captures[-1]
@@ -129,10 +138,18 @@ class LiveSource(Source):
         while self.lag_s > SLACK_S and not self.stopping.wait(0.05):
             pass
 
+    def _was_played(self, first: Block) -> bool:
+        if not (self._played and self._feed.is_finite):
+            return False
+        return not self._played.is_new(self._feed, first)
+
     def _listen(self) -> None:
         self._deadline_s = self._clock.steady_s() + OPENING_S
         try:
-            for block in self._feed.blocks():
+            for number, block in enumerate(self._feed.blocks()):
+                if not number and self._was_played(block):
+                    log.warning("%s: %s", self.name, PLAYED_BEFORE, extra={"source": self.name})
+                    return
                 if self._feed.is_finite:  # a file loses nothing by waiting
                     self._wait_for_analysis()
                 if self.stopping.is_set():
@@ -167,7 +184,11 @@ class LiveSource(Source):
             self.restarts += 1
 
     def supervise(self) -> None:
-        """Abort a feed that has stalled, so that it is opened again."""
+        """Abort a feed that has stalled, so that it is opened again. Note a file's end."""
+        is_all_stored = self.state == "finished" and not (self._captures or self._has_given)
+        if self._played and is_all_stored:
+            self._played.note_end()
+        self._has_given = False
         if self._clock.steady_s() > self._deadline_s and not self._feed.is_finite:
             self._deadline_s = math.inf
             self._close_capture()
@@ -182,6 +203,7 @@ class LiveSource(Source):
                 if interval := oldest.capture.take():
                     begin_s = oldest.began_s + interval.offset_s
                     interval.start_s = begin_s + self._clock.offset_s
+                    self._has_given = True
                     return TimedInterval(interval, begin_s)
                 if not oldest.capture.closed:
                     break

@@ -12,7 +12,7 @@ from monitor.pipeline.fingerprint import Fingerprint
 from monitor.pipeline.intervals import Interval
 from monitor.replay import identity
 from monitor.station.folder_scan import DueFile
-from monitor.store import catalogue, progress
+from monitor.store import catalogue, progress, spans
 from monitor.store.catalogue import Recording
 from monitor.store.database import Db, Store
 from monitor.store.progress import UNKNOWN_MODEL, Bookmark, Uncatalogued
@@ -30,6 +30,8 @@ class Reading:
     bookmark: Bookmark
     has_grown: bool  # since the recording was thought to be whole
     queued_s: float  # how far it has been read
+    summary_starts_s: list[float]  # of earlier readings, in what this one has yet to read
+    is_refilled: bool  # holes have been filled, so it is read again from its beginning
     is_file_done: bool = False  # it has no more to give
 
     @property
@@ -45,7 +47,7 @@ class Reading:
 
     def is_repeat(self, report: Report) -> bool:
         """Whether an earlier reading may have reported the same interval."""
-        return report.offset_s < self.bookmark.accounted_s
+        return self.is_refilled or report.offset_s < self.bookmark.accounted_s
 
     def news_in(self, report: Report) -> Report:
         """The report without the species that an earlier reading found in the same interval."""
@@ -119,6 +121,13 @@ class Readings:
         # Reports would now get other ids, so none is made again.
         return replace(bookmark, revision=revision, done_s=bookmark.accounted_s, counted=())
 
+    def _is_refilled(self, db: Db, known: Recording | None, recording: Recording) -> bool:
+        """Only under the same revision do its reports keep their ids, and so replace the old."""
+        if not (known and recording.fingerprint.fills_holes_in(known.fingerprint)):
+            return False
+        revisions = [each.revision for each in progress.bookmarks(db, recording.key)]
+        return revisions == [self.analyser.revision.hex()]
+
     def begin(self, file: DueFile, within: str, found: Recording) -> Reading | None:
         """Catalogue what a file holds. None if that recording is being read already."""
         with self._lock:
@@ -136,13 +145,27 @@ class Readings:
                 bookmark = self._bookmark(db, recording)
                 is_fuller = known is not None and recording.fingerprint != known.fingerprint
                 has_grown = is_fuller and bookmark.finished
-                if has_grown:
+                is_refilled = self._is_refilled(db, known, recording)
+                if is_refilled:
+                    bookmark = replace(bookmark, done_s=0, accounted_s=0, counted=())
+                if has_grown or is_refilled:
                     bookmark = replace(bookmark, finished=False)
                     progress.save(db, bookmark)
+                accounted_s = recording.start_s + bookmark.accounted_s
+                starts_s = spans.summary_starts_s(db, recording.key, accounted_s)
             if old:
                 self._uncatalogued[found.source][PurePath(old.file).name].remove(old)
             self._under_way.add(recording.key)
-        return Reading(file, found.fingerprint, recording, bookmark, has_grown, bookmark.done_s)
+        return Reading(
+            file,
+            found.fingerprint,
+            recording,
+            bookmark,
+            has_grown,
+            bookmark.done_s,
+            starts_s,
+            is_refilled,
+        )
 
     def release(self, reading: Reading) -> None:
         """Its results are stored."""

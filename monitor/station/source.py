@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from monitor.audio.decode import Block
 from monitor.common.processes import StreamThread
 from monitor.pipeline.intervals import Interval
+from monitor.settings.sources import SiteSettings
 from monitor.station.reading import Reading
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,11 @@ class Source(ABC):
 
     is_live = True  # its times come from the station's clock, not from recordings
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, site: SiteSettings | None = None) -> None:
+        """With no `site`, it is at the station's."""
         self.name = name
+        self.site = site
+        self.place = site.place if site else None
         self.state: State = "starting"
         self.problem: str | None = None
         self.restarts = 0

@@ -13,10 +13,11 @@ from monitor.common.files import user_path
 from monitor.common.network import environment_allows_cleartext, how_to_allow_cleartext
 from monitor.pipeline.intervals import WindowPlan
 from monitor.settings import Settings, SourceSettings
-from monitor.settings.sources import is_address, is_microphone
+from monitor.settings.sources import described_sites, is_address, is_microphone
 from monitor.station.clock import Clock
 from monitor.station.folder import FolderSource
 from monitor.station.live import LiveSource
+from monitor.station.played import Played
 from monitor.station.source import Source
 from monitor.store import names
 from monitor.store.database import Store
@@ -116,17 +117,22 @@ def build_sources(
     settings: Settings, window_plan: WindowPlan, clock: Clock, store: Store
 ) -> list[Source]:
     built: list[Source] = []
+    sites = described_sites(settings.sources)
     for name, given in by_name(settings.sources).items():
         source = given.model_copy(update={"channels": given.channels or settings.channels})
+        site = sites.get(source.site.name) if source.site else None
         feed = feed_of(source)
         if isinstance(feed, Microphone):
             _guard_against_twins(feed, source, settings, store)
         if feed:
-            built.append(LiveSource(name, feed, window_plan, clock, source.channels))
+            played = Played(store, settings.station, name)
+            built.append(LiveSource(name, feed, window_plan, clock, source.channels, site, played))
         else:
             folder = str(path_of(source))
-            zone = settings.stated_zone
-            built.append(FolderSource(name, folder, window_plan, zone, store, source.channels))
+            zone = (site and site.zone) or settings.stated_zone
+            built.append(
+                FolderSource(name, folder, window_plan, zone, store, source.channels, site)
+            )
     return built
 
 

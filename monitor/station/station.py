@@ -20,6 +20,7 @@ from monitor.mqtt.broker import Broker
 from monitor.mqtt.publisher import Publisher
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.cascade import Scored
+from monitor.settings.sources import SiteSettings
 from monitor.station.alerts.troubles import own_condition
 from monitor.station.audit import Audit
 from monitor.station.clips import ClipKeeper
@@ -32,7 +33,7 @@ from monitor.station.outreach import Outreach
 from monitor.station.reading import Readings
 from monitor.station.source import Source, TimedInterval
 from monitor.station.tracking import TrackedSource
-from monitor.station.watchdog import Watchdog, extended_start_timeout, notify
+from monitor.station.watchdog import Watchdog, extended_start_timeout, is_service, notify
 from monitor.store import embeddings, ingest, sites, spans, stations
 from monitor.store.database import Db, Store, StoreUnavailable
 from monitor.store.embeddings import WindowSource
@@ -119,9 +120,14 @@ class Station:
     def _store_settings(self, db: Db) -> None:
         ingest.set_zone(db, self.settings.station, self.zone)
         station = stations.find_or_add(db, self.settings.station)
-        sites.add_sources(db, station, [source.name for source in self.sources])
         if self.settings.embeddings:
             embeddings.use_space(db, self._space)
+        for source in self.sources:
+            site = source.site or SiteSettings(name=station.name)
+            sites.add_source(db, station, source.name, site.name, site.zone or self.zone)
+            sites.move_recordings(db, source.name, site.name)
+            if site.place:
+                sites.set_place(db, site.name, site.place)
         if self.settings.place:
             sites.set_place(db, self.settings.station, self.settings.place)
 
@@ -243,7 +249,10 @@ class Station:
             )
 
     def run(self) -> None:
-        """Until a stop is requested, or every source has finished."""
+        """Until a stop is requested, or every source has finished.
+
+        A service stays up then too, since it would only be started again.
+        """
         self.start()
         notify("READY=1")
         try:
@@ -252,7 +261,7 @@ class Station:
                     self._has_work.clear()
                     have_all_finished = self._have_all_finished
                     if not self.turn():
-                        if have_all_finished:
+                        if have_all_finished and not is_service():
                             break
                         self._has_work.wait(TURN_S)
                     self._check_threads()

@@ -18,6 +18,11 @@ LONGEST_START_S = 900  # a GPU's first start compiles kernels, which can take mi
 USUAL_START_S = 90  # systemd's default
 
 
+def is_service() -> bool:
+    """Whether systemd started this process."""
+    return bool(os.environ.get("NOTIFY_SOCKET"))
+
+
 def notify(state: str) -> None:
     """Tell systemd, if it started this process."""
     address = os.environ.get("NOTIFY_SOCKET")

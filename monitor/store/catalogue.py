@@ -47,6 +47,7 @@ def similar(db: Db, found: Recording) -> list[Recording]:
         db,
         """site = (SELECT id FROM sites WHERE name = :site) AND (
                first_audio = '' AND stated_start = :start
+               OR path = :path AND stated_start = :start
                OR first_audio = :audio AND :audio != ''
                   AND (:start = '' OR stated_start IN (:start, '') OR path = :path)
            )""",

@@ -28,6 +28,7 @@ CREATE TABLE reports (
     model TEXT
 );
 CREATE INDEX reports_by_time ON reports (time_s);
+CREATE INDEX reports_by_recording ON reports (recording) WHERE recording NOT NULL;
 
 -- `species` is the model's answer. `counted` is the same until a review changes or removes it.
 CREATE TABLE detections (
@@ -71,6 +72,7 @@ CREATE TABLE summaries (
 );
 CREATE INDEX summaries_by_time ON summaries (station, time_s);
 CREATE INDEX summaries_by_source ON summaries (station, source);
+CREATE INDEX summaries_by_recording ON summaries (recording) WHERE recording NOT NULL;
 
 -- Running totals, so that a season's page never reads a season's rows.
 CREATE TABLE days (
@@ -130,6 +132,7 @@ CREATE TABLE recordings (
     duration_s REAL NOT NULL
 );
 CREATE INDEX recordings_by_audio ON recordings (first_audio, stated_start);
+CREATE INDEX recordings_by_path ON recordings (path);
 
 -- Files that need not be opened again while `stamp`, their size and times, holds.
 -- One with no recording could not be read.

@@ -51,11 +51,16 @@ def stations_at(db: Db, site: str) -> list[StationRow]:
     return [StationRow(row_id, name, find_zone(zone)) for row_id, name, zone in found]
 
 
-def add_sources(db: Db, station: StationRow, names: Iterable[str]) -> None:
-    """Put sources at their station's site, which takes the station's zone."""
-    site = find_or_add(db, station.name)
-    db.execute("UPDATE sites SET zone = ?1 WHERE id = ?2 AND zone != ?1", (station.zone.key, site))
-    db.executemany(
-        "INSERT OR IGNORE INTO sources VALUES (?, ?, ?)",
-        [(station.id, name, site) for name in names],
+def move_recordings(db: Db, source: str, site: str) -> None:
+    """A source that is given another site takes its recordings along, so that they stay known."""
+    db.execute(
+        "UPDATE recordings SET site = ?1 WHERE source = ?2 AND site != ?1",
+        (find_or_add(db, site), source),
     )
+
+
+def add_sources(db: Db, station: StationRow, names: Iterable[str]) -> None:
+    """Put sources that have no site yet at their station's own."""
+    placed = db.execute("SELECT name FROM sources WHERE station = ?", (station.id,))
+    for name in set(names) - {name for (name,) in placed}:
+        add_source(db, station, name, station.name, station.zone)

@@ -31,6 +31,16 @@ def save_open(db: Db, minute: Minute) -> None:
     )
 
 
+def summary_starts_s(db: Db, recording: str, after_s: float) -> list[float]:
+    """Where a recording's stored summaries begin, in order."""
+    found = db.execute(
+        f"""SELECT time_s FROM summaries
+            WHERE recording = {ID_OF_KEY} AND time_s > :after ORDER BY time_s""",
+        {"recording": recording, "after": after_s},
+    )
+    return [time_s for (time_s,) in found]
+
+
 def open_minutes(db: Db) -> list[Minute]:
     found = db.execute("SELECT body FROM open_summaries ORDER BY summary")
     return [Minute.model_validate_json(body) for (body,) in found]

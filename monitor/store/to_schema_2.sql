@@ -4,6 +4,8 @@ ALTER TABLE reports ADD COLUMN recording INTEGER;
 ALTER TABLE reports ADD COLUMN model TEXT;
 ALTER TABLE summaries ADD COLUMN recording INTEGER;
 ALTER TABLE summaries ADD COLUMN model TEXT;
+CREATE INDEX reports_by_recording ON reports (recording) WHERE recording NOT NULL;
+CREATE INDEX summaries_by_recording ON summaries (recording) WHERE recording NOT NULL;
 
 CREATE TABLE uncatalogued (
     source TEXT NOT NULL, file TEXT NOT NULL, size INTEGER NOT NULL, done_s REAL NOT NULL,
@@ -45,6 +47,7 @@ CREATE TABLE recordings (
     duration_s REAL NOT NULL
 );
 CREATE INDEX recordings_by_audio ON recordings (first_audio, stated_start);
+CREATE INDEX recordings_by_path ON recordings (path);
 
 CREATE TABLE files (
     source TEXT NOT NULL, path BLOB NOT NULL, stamp TEXT NOT NULL, recording INTEGER,

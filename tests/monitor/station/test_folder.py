@@ -83,6 +83,45 @@ def test_a_file_that_pauses_and_grows_loses_and_repeats_nothing(
         assert db.execute("SELECT sum(body ->> 'duration_s') FROM reports").fetchone() == (15,)
 
 
+def with_holes(content, holes_s):
+    holed = bytearray(content)
+    for begin_s, end_s in holes_s:
+        begin, end = len(first(content, begin_s)), len(first(content, end_s))
+        holed[begin:end] = bytes(end - begin)
+    return bytes(holed)
+
+
+@pytest.mark.parametrize("name", ["20270501_035950.wav", "robin.wav"])
+@pytest.mark.parametrize("is_pause_long", [False, True])
+@pytest.mark.parametrize(
+    "stages",
+    [
+        [[(5, 15)]],
+        [[(0, 12.3)]],
+        [[(2.2, 17), (22, 25)], [(9, 17)]],
+        [[(3, 9), (13, 25)], [(3, 9)], [(6.1, 6.4)]],
+        [[(second + 0.3, second + 0.6) for second in range(24)]],
+    ],
+)
+def test_a_copy_that_fills_holes_out_of_order_ends_as_a_plain_one(
+    watch, monkeypatch, name, stages, is_pause_long
+):
+    monkeypatch.setattr("monitor.station.folder_effort.HOLD_S", 0 if is_pause_long else 60)
+    peaks = (0.9, 0.8, 0.7, 0.6, 0.9)
+    content = wav(*peaks)
+    for holes_s in [*stages, []]:
+        watch.put(name, with_holes(content, holes_s))
+        watch.settle(is_final=is_pause_long)
+    watch.settle()
+    assert watch.rows("SELECT count(*) FROM recordings") == [(1,)]
+    assert watch.heard() == [(5 * number, 5, peak) for number, peak in enumerate(peaks)]
+    assert watch.effort() == (25, 0, 0)
+    summaries = {each["id"]: each for each in watch.sent("summary")}.values()
+    assert sum(each["analysed_s"] for each in summaries) == pytest.approx(25)
+    assert sum(each["duration_s"] for each in summaries) == pytest.approx(25)
+    assert sum(sum(each["counts"].values()) for each in summaries) == 5
+
+
 def test_a_recorder_that_keeps_its_header_right_has_one_interval_revised_at_most(watch):
     watch.start(mqtt={"birdnet_topic": "birdnet"})
     for seconds in (2, 4, 7, 9, 12):
@@ -211,6 +250,7 @@ def test_nothing_in_the_folder_stops_it_or_feeds_it_clips(watch, monkeypatch, ca
     for name in ("pipe", "loop", "dangling", "empty", "odd", "kaleidoscope"):
         assert caplog.text.count(f"0-{name}.") == 1, name
     assert caplog.text.count("a station's clips") == 1
+    assert "lock" not in caplog.text
 
 
 def test_sources_may_share_out_a_recorders_channels_and_a_missing_one_loses_nothing(watch, caplog):

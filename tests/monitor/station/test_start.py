@@ -54,6 +54,7 @@ def test_warm_up_has_a_longer_timeout_and_comes_before_the_watchdog(
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(address)
         systemd.settimeout(10)
+        station.request_stop()
         station.run()
         assert [systemd.recv(100).decode() for _ in range(4)] == [
             "EXTEND_TIMEOUT_USEC=900000000",
