@@ -56,7 +56,7 @@ standard output, and progress to standard error.
 | 0 | All was done |
 | 1 | Some input or check failed |
 | 2 | Wrong usage or settings |
-| 130 | A replay was interrupted |
+| 130 | A replay or a survey was interrupted |
 """
 SETTINGS_INTRODUCTION = """\
 # Settings
