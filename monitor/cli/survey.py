@@ -76,6 +76,9 @@ def survey(
         Path | None,
         Option(help="A table of site, latitude, longitude, and optionally folder and timezone."),
     ] = None,
+    no_embeddings: Annotated[
+        bool, Option("--no-embeddings", help="Do not store what `songpost search` needs.")
+    ] = False,
     ray: options.Ray = None,
 ) -> None:
     """Analyse the recordings of many sites into a store. Run again, it does only what is new."""
@@ -89,6 +92,8 @@ def survey(
     from monitor.store.database import Store
 
     settings = options.settings_of(context)
+    embeds = not no_embeddings and settings.embeddings is not False
+    settings = settings.model_copy(update={"embeddings": embeds})
     root = user_path(folder)
     _check_root(root)
     table = read_site_table(user_path(sites), root) if sites else []

@@ -19,9 +19,10 @@ from monitor.pipeline.fingerprint import Fingerprint, fingerprint_of, first_audi
 from monitor.replay import identity
 from monitor.replay.examining import Finder
 from monitor.replay.survey_task import Origins, SiteFile, Surveyed
-from monitor.store import catalogue, effort, progress, sites, spans, surveys
+from monitor.store import catalogue, effort, embeddings, progress, sites, spans, surveys
 from monitor.store.catalogue import Recording
 from monitor.store.database import Db
+from monitor.store.embeddings import WindowSource
 from monitor.store.progress import Bookmark
 from monitor.store.stations import StationRow
 
@@ -48,6 +49,7 @@ class SiteFiling:
     model: str
     revision: str  # of all the settings that decide which scores are kept
     root: str  # the survey's folder, absolute
+    space: str | None = None  # of the embeddings, if they are stored
 
     def stamp(self, file_stamp: str) -> str:
         """A file is looked at again when it changes, or the settings or the zone do."""
@@ -196,6 +198,9 @@ class SiteFiling:
         reviewed = surveys.remove_results(db, entry.key, self.model) if bookmark else []
         self._store_reports(db, entry, result.reports, reviewed)
         self._store_effort(db, entry, result.reports)
+        if self.space:
+            source = (self.station.name, self.finder.source, entry.key, entry.start_s)
+            embeddings.replace(db, WindowSource(self.space, *source), result.embeddings)
         done_s = found.fingerprint.sound_s
         mark = self._mark(entry, found.fingerprint)
         progress.save(db, Bookmark(entry.key, self.model, mark, done_s, done_s, finished=True))

@@ -20,7 +20,7 @@ from monitor.replay.progress import FileProgress
 from monitor.replay.site_table import Site
 from monitor.replay.survey_plan import SurveyPlan, source_name
 from monitor.replay.survey_task import Origins, SiteFile, Surveyed, floor_of, lowered
-from monitor.store import analyses, catalogue, sites, stations, surveys
+from monitor.store import analyses, catalogue, embeddings, sites, stations, surveys
 from monitor.store.analyses import Analysis
 from monitor.store.database import Db, Store
 
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 STORE_EVERY_S = 1.0
 RECOGNISED_AT_ONCE = 50  # files, in one transaction
 PLACE_DECIMALS = 2  # a site that moves by less than a kilometre is not analysed again
-DECIDING_SETTINGS = {"overlap_s", "exhaustive", "min_occurrence", "channels"}
+DECIDING_SETTINGS = {"overlap_s", "exhaustive", "min_occurrence", "channels", "embeddings"}
 
 
 def _site_file(name: str, site: Site) -> SiteFile:
@@ -81,7 +81,8 @@ class Survey:
             sites.set_place(db, site.name, site.place)
         finder = Finder(site.name, source, zone, settings.channels)
         revision = self._revision(site)
-        self._filings[site.name] = SiteFiling(finder, station, model, revision, self._root)
+        space = self._analyser.bundle.embedding_space if settings.embeddings else None
+        self._filings[site.name] = SiteFiling(finder, station, model, revision, self._root, space)
 
     def analysis(self, station_names: Iterable[str]) -> Analysis:
         analyser = self._analyser
@@ -117,6 +118,8 @@ class Survey:
             self._tell_of_models(earlier)
             for site in surveyed:
                 self._add_site(db, site)
+            if self._analyser.settings.embeddings:
+                embeddings.use_space(db, embeddings.space_of(self._analyser.bundle))
             surveys.save_plan(db, self._plan.model_dump_json())
             names = self._plan.stations[self._analyser.model_id].values()
             own = list(filter(None, (stations.find(db, name) for name in names)))

@@ -17,6 +17,7 @@ from monitor.common.place import SitePlace
 from monitor.common.zones import find_zone
 from monitor.messages import Report
 from monitor.models.bundle import Manifest
+from monitor.models.embeddings import Embedding
 from monitor.pipeline.analyser import Analyser
 from monitor.pipeline.fingerprint import Fingerprint, Fingerprinter
 from monitor.pipeline.intervals import Interval, Origin
@@ -64,6 +65,7 @@ class Surveyed:
     origin: Origin
     fingerprint: Fingerprint = field(default_factory=lambda: Fingerprinter().result())
     reports: list[Report] = field(default_factory=list)  # one for each interval
+    embeddings: list[Embedding] = field(default_factory=list)
     is_whole: bool = False  # it was read without an error
 
 
@@ -146,4 +148,5 @@ class SurveyTask:
             if item.confidence is not None and item.thresholds is not None:
                 item.thresholds = lowered(item.thresholds, floor)
             opened[0].reports.append(analyser.report(item, replay=False))
+            opened[0].embeddings += item.embeddings
         yield from opened
