@@ -49,15 +49,15 @@ def _period(since: str | None, until: str | None, zone: tzinfo) -> Period:
 
 
 def _analysis_by(db: Db, model: str | None) -> Analysis | None:
-    """That model's, with or without its `@` and revision, or else the latest. A station's store has none."""
+    """That of a model's name or path, or with none the latest. A station's store has none."""
     every = analyses.every(db)
     if model is None:
         if others := [each.model for each in every[1:]]:
             log.info("the survey also has results of %s; choose with --model", first_few(others))
         return next(iter(every), None)
-    for each in every:
-        if PurePath(model).name in (each.model, each.model.rpartition("@")[0]):
-            return each
+    by_name = {each.model: each for each in every}
+    if found := by_name.get(model) or by_name.get(PurePath(model).name):
+        return found
     held = f"; it has {first_few([each.model for each in every])}" if every else ""
     raise UsageError(f"the store has no survey by the model {model!r}{held}")
 

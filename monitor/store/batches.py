@@ -27,7 +27,7 @@ _BEGINNING = (
     + r'\{{"schema":1,"id":{text},("station":{text},"source":{text},"file":(?:{text}|null)),'
     r'("offset_s":[^,]*+,"duration_s":[^,]*+),"start":(?:"([^"]*+)"|null),'
     r'(?:"assumed_start":{text},)?"time_doubtful":[^,]*+,"presence":[^,]*+,"gated":[^,]*+,'
-    r'(?:"dead":true,)?"model":({text}),'
+    r'(?:"dead":true,)?"model":({text}),[^' + BETWEEN + "]*+"
 )
 _QUICK = re.compile(_BEGINNING.format(text=r'"[^"]*+"'))  # fails where a text holds a quote
 _THOROUGH = re.compile(_BEGINNING.format(text=r'"(?:[^"\\]|\\.)*+"'))

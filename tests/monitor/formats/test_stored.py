@@ -195,15 +195,15 @@ def test_two_models_are_never_mixed(survey):
     before = days(survey)
     with Store(survey) as store, store.transaction() as db:
         add_site(db, "oak@other")
-        add_analysis(db, "other@1f", "oak@other")
+        add_analysis(db, "toy@1f", "oak@other")
         listen(db, "oak@other", "05-01T06:00")
         time_s = local_s("oak", "05-01T06:00:05")
         ingest.add_report(db, report(20, OWL, 0.9, time_s, station="oak@other", model="other"), 0)
     assert days(survey) == [(OAK, "2027-05-01", "Strix aluco", "1", "60.0")]
-    assert cells(rows(survey, "--model", "models/other"), "Model") == [("other@1f",)]
+    assert cells(rows(survey, "--model", "models/toy@1f"), "Model") == [("toy@1f",)]
     assert "--model" in records(survey).stderr
     assert days(survey, "--model", "toy") == before
-    assert "it has other@1f, toy" in records(survey, "--model", "third", status=2).stderr
+    assert "it has toy@1f, toy" in records(survey, "--model", "third", status=2).stderr
 
 
 FILES = ["a,b.wav", 'say "x".wav', "=1+1.wav", "C:\\cards\\", "é\n.wav", None]
