@@ -12,7 +12,13 @@ from typer import Argument, Context, Option
 
 from monitor.cli import options
 from monitor.cli.jobs import check_failures, interruptible, load_analyser, no_recordings
-from monitor.formats.destination import check_replay_output, opened, summary_file, write_each
+from monitor.formats.destination import (
+    check_replay_output,
+    names_folder,
+    opened,
+    summary_file,
+    write_each,
+)
 from monitor.formats.summaries import By, Totals, check_summary_format
 from monitor.formats.tables import Format, write_reports
 from monitor.messages import Report
@@ -126,7 +132,7 @@ def replay(
     if not names:
         raise no_recordings(", ".join(paths))
     target = Path(output) if output and output != "-" else None
-    is_folder = target is not None and (target.is_dir() or str(output).endswith(("/", "\\")))
+    is_folder = names_folder(output)
     if target:
         read = settings_inputs(context, settings)
         check_replay_output(target, is_folder, form, summary, names, read)

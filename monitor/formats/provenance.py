@@ -25,10 +25,6 @@ class Provenance:
         """A live station may have run several."""
         return self.analysis.model if self.analysis else "; ".join(self.records.models())
 
-    def model_of_report(self, reported: str) -> str:
-        """A survey's name for it tells two revisions of one model apart."""
-        return self.analysis.model if self.analysis else reported
-
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {label.scientific_name: key for key, label in self.records.labels.items()}

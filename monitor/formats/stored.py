@@ -32,7 +32,8 @@ def stored_reports(provenance: Provenance, *, as_published: bool = False) -> Ite
     for body in records.bodies(as_published=as_published):
         report = StoredReport.model_validate_json(body)
         report.site = records.sites.of(report.station, report.source).name
-        report.model = provenance.model_of_report(report.model)
+        if provenance.analysis:  # whose name for a model tells two namesakes apart
+            report.model = provenance.analysis.model
         report.songpost_version = provenance.version
         for detection in report.detections:
             detection.threshold = provenance.threshold(canonical(detection.scientific_name))

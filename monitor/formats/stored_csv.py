@@ -29,12 +29,17 @@ def _span(members: str) -> str:
     return f"{round(offset_s, 6)},{round(offset_s + duration_s, 6)}"
 
 
+@remembered
+def _model(written: str) -> str:
+    return _cell(json.loads(written))
+
+
 class _Lines:
     def __init__(self, provenance: Provenance, as_published: bool) -> None:
         self._as_published = as_published
         self._sites = provenance.records.sites
         self._origin = remembered(self._origin_cells)
-        self._model = remembered(lambda text: _cell(provenance.model_of_report(json.loads(text))))
+        self._survey_model = provenance.analysis and _cell(provenance.analysis.model)
         self._confidences = [f"{step / STEPS:.4f}" for step in range(STEPS + 1)]
         self._names = {}  # these three by species
         self._scientific_names = {}
@@ -65,7 +70,7 @@ class _Lines:
             batch.verdicts,
             map(self._scientific_names.__getitem__, named),
             sites,
-            map(self._model, batch.models),
+            [self._survey_model] * len(named) if self._survey_model else map(_model, batch.models),
             map(self._ends.__getitem__, shown),
         )
         return list(map(",".join, zip(*columns, strict=True)))
@@ -84,5 +89,8 @@ def write_stored_csv(provenance: Provenance, out: TextIO, *, as_published: bool)
     lines = _Lines(provenance, as_published)
     write_csv(out, [CSV_COLUMNS + HISTORY_COLUMNS])
     hand_over(
-        provenance.records, lambda batch: out.write(lines.text(batch)), as_published=as_published
+        provenance.records,
+        lambda batch: out.write(lines.text(batch)),
+        as_published=as_published,
+        with_models=not provenance.analysis,
     )

@@ -238,6 +238,15 @@ def test_the_csv_has_the_cells_of_the_raven_table_whatever_the_names(tmp_path, m
     assert cells(found[1:2], "Start (s)", "End (s)") == [("0.333333", "5.333333")]
 
 
+def test_a_survey_gives_the_same_csv_in_many_batches(survey, monkeypatch):
+    whole = rows(survey, "--as-published")
+    monkeypatch.setattr(batches, "BATCH", 1)
+    assert rows(survey, "--as-published") == whole
+    with closing(sqlite3.connect(survey / "songpost.db")) as db, db:
+        db.execute("UPDATE reports SET body = replace(body, 'offset_s', 'offset_x') WHERE seq = 6")
+    assert "damaged" in records(survey, "--format", "csv", status=1).stderr
+
+
 def test_raven_names_a_recording_where_it_was_last_found(survey):
     with Store(survey) as store, store.transaction() as db:
         db.execute(
@@ -255,6 +264,7 @@ def test_raven_names_a_recording_where_it_was_last_found(survey):
     ("damage", "flags"),
     [
         ("detections SET counted = 99", "--format csv"),
+        ("reports SET body = substr(body, 1, length(body) - 9)", "--format csv"),
         ("detections SET counted = 99", "--summary day"),
         ("detections SET counted = 99", "--summary species"),
         ("detections SET time_s = 1e300", "--format camtrap-dp"),
