@@ -127,10 +127,7 @@ def given_places(
     if site_table:
         from monitor.replay.site_table import read_site_table, spelling
 
-        listed = {
-            spelling(each.name): each.place
-            for each in read_site_table(site_table, site_table.parent)
-        }
+        listed = {spelling(each.name): each.place for each in read_site_table(site_table)}
         places = {site.name: place for site in sites if (place := listed.get(spelling(site.name)))}
     if not settings.place:
         return places

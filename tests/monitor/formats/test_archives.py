@@ -65,7 +65,9 @@ def test_a_site_without_a_place_is_named_and_a_site_table_gives_it_one(survey, t
         db.execute("UPDATE sites SET latitude = NULL, longitude = NULL WHERE name = ?", (OAK,))
     flags = ("--format", form, "--output", tmp_path / "out")
     assert f"the place of {OAK}" in records(survey, *flags, status=2).stderr
-    (tmp_path / "sites.csv").write_text("site,latitude,longitude\noak wood,46.712,5.919\n")
+    (tmp_path / "sites.csv").write_text(
+        "site,latitude,longitude,folder\noak wood,46.712,5.919,/cards/1\n"
+    )
     records(survey, *flags, "--sites", tmp_path / "sites.csv")
     assert places(camtrap(survey, "--sites", tmp_path / "sites.csv")[0]) == ROUNDED
 
