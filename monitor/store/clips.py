@@ -1,8 +1,10 @@
 """The clips in a data folder. A row is written before its file, and deleted after it."""
 
+import math
 from pathlib import Path
 
 from monitor.common.files import remove_partials
+from monitor.store import imported
 from monitor.store.database import Db
 
 
@@ -49,13 +51,19 @@ def add(db: Db, report_id: str, size_bytes: int) -> bool:
 
 
 def interval_s(db: Db, report_id: str) -> float:
-    """The length of the interval that a clip was kept for."""
+    """The length of the interval that a clip was kept for, which is at the clip's end.
+
+    It is infinite for an imported clip, in which the bird may be anywhere.
+    """
     row = db.execute(
-        "SELECT json_extract(body, '$.duration_s') FROM reports WHERE id = ?", (report_id,)
+        """SELECT station, json_extract(body, '$.source'), json_extract(body, '$.duration_s')
+           FROM reports WHERE id = ?""",
+        (report_id,),
     ).fetchone()
     if row is None:
         raise LookupError("there is no such clip")
-    return float(row[0])
+    station_id, source, duration_s = row
+    return math.inf if imported.is_imported(db, station_id, source) else float(duration_s)
 
 
 def total_bytes(db: Db) -> float:

@@ -18,30 +18,35 @@ class ImportedSource(Part):
     spans: list[tuple[float, float]]  # from the first detection of each day to its last
 
 
-def _prefix(station: StationRow) -> str:
+def _prefix(station_id: int) -> str:
     """Of the name of a fact, which ends with a source."""
-    return f"imported/{station.id}/"
+    return f"imported/{station_id}/"
 
 
 def sources(db: Db, station: StationRow) -> list[str]:
-    prefix = _prefix(station)
+    prefix = _prefix(station.id)
     found = db.execute("SELECT name FROM facts WHERE name GLOB ?", (f"{prefix}*",))
     return [name.removeprefix(prefix) for (name,) in found]
 
 
+def is_imported(db: Db, station_id: int, source: str) -> bool:
+    name = _prefix(station_id) + source
+    return bool(db.execute("SELECT 1 FROM facts WHERE name = ?", (name,)).fetchone())
+
+
 def find(db: Db, station: StationRow, source: str) -> ImportedSource | None:
-    name = _prefix(station) + source
+    name = _prefix(station.id) + source
     row = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
     return ImportedSource.model_validate_json(row[0]) if row else None
 
 
 def save(db: Db, station: StationRow, source: str, content: ImportedSource) -> None:
-    name = _prefix(station) + source
+    name = _prefix(station.id) + source
     db.execute("REPLACE INTO facts VALUES (?, ?)", (name, content.model_dump_json()))
 
 
 def forget(db: Db, station: StationRow, source: str) -> None:
-    db.execute("DELETE FROM facts WHERE name = ?", (_prefix(station) + source,))
+    db.execute("DELETE FROM facts WHERE name = ?", (_prefix(station.id) + source,))
 
 
 def merged(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -19,6 +19,7 @@ from monitor.settings import Settings
 from monitor.station.naming import with_lasting_names
 from monitor.station.speech import SpeechCheck
 from monitor.store import counts, importing, sites, species, stations, verdicts
+from monitor.store.clips import interval_s
 from monitor.store.database import Store, reading
 from monitor.store.imported import UnknownEffort
 from monitor.store.outbox import Outbox
@@ -319,6 +320,8 @@ def test_birdnet_pi_s_clips_are_found_beside_it_though_a_copy_changed_their_colo
     assert "1 clips cannot be read" in done.stderr
     assert "Imported 0 clips" in bring(source=database).stdout
     assert [round(soundfile.info(path).duration) for path in clips(data).values()] == [3, 2]
+    with reading(data) as db:  # so that its spectrogram marks all of it
+        assert interval_s(db, reports(data)[0]["id"]) > 3
     assert contents(tmp_path / "pi") == before
 
 
