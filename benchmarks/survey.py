@@ -49,13 +49,19 @@ def _with_cpu_s(run, spent):
 
 
 @app.command()
-def pace(minutes: int = 60, file_s: int = 60, rounds: int = 3, model: str = "starter"):
-    """A dawn chorus at four sites, to a CSV by `replay` and into a new store by `survey`."""
-    dawn = sound("dawn")
+def pace(
+    audio: str = "dawn",
+    minutes: int = 60,
+    file_s: int = 60,
+    rounds: int = 3,
+    model: str = "starter",
+):
+    """Four sites of `dawn`, `day` or `night`: to a CSV by `replay`, and into a store by `survey`."""
+    wave = sound(audio)
     with tempfile.TemporaryDirectory() as scratch:
         cards = Path(scratch, "cards")
         data = Path(scratch, "survey")
-        for number, path in enumerate(looped(dawn, cards, minutes * 60 // file_s, file_s)):
+        for number, path in enumerate(looped(wave, cards, minutes * 60 // file_s, file_s)):
             (cards / f"site-{number % 4}").mkdir(exist_ok=True)
             path.rename(cards / f"site-{number % 4}" / _name(number))
 

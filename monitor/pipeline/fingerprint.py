@@ -15,7 +15,8 @@ from monitor.common.errors import SongpostError
 
 FIRST_FRAMES = 64  # few, so that even the first sector of a file holds them all
 SECOND = np.dtype([("checksum", "<u2"), ("holes", "<u2")])
-HOLE_FRAMES = 128  # all zero, which no microphone gives; a disk's block holds several of these
+STRIDE = 7  # seconds are compared by one frame in this many, which keeps a survey quick
+HOLE_SIZE = 24  # of such frames, all zero, which no microphone gives. A disk's block is longer
 DIFFERING_SHARE = 0.1  # of the seconds, at most, differ in a damaged copy
 
 
@@ -71,7 +72,7 @@ class Fingerprinter:
         self._checksums: list[tuple[int, int]] = []  # each with its holes
         self._checksum = 0  # of the second that is under way
         self._frames = 0  # of that second
-        self._has_sound = np.zeros(0, bool)  # for each HOLE_FRAMES of that second
+        self._has_sound = np.zeros(0, bool)  # for each HOLE_SIZE of that second
         self._sound_seconds = 0  # the checksums that lie within the sound
         self._seconds_before_gap: int | None = None  # later ones are out of step with a whole copy
         self._sound_s = 0.0
@@ -89,30 +90,31 @@ class Fingerprinter:
         self._first_audio.update(wanted.tobytes())
         self._first_frames += len(wanted)
 
-    def _mark_sound(self, bits: NDArray[np.uint32], rate_hz: int) -> bool:
-        """Whether these next frames of the second have any."""
+    def _mark_sound(self, compared: NDArray[np.uint32], rate_hz: int) -> None:
+        """For the next of the second's frames that are compared."""
         if not self._frames:
-            self._has_sound = np.zeros(math.ceil(rate_hz / HOLE_FRAMES), bool)
-        first, lead = divmod(self._frames, HOLE_FRAMES)
-        edges = np.arange(-lead, len(bits), HOLE_FRAMES).clip(0) * bits.shape[1]
-        has_sound = np.maximum.reduceat(bits.ravel(), edges) > 0
-        own = self._has_sound[first : first + len(edges)]  # shorter, after a change of rate
-        own |= has_sound[: len(own)]
-        return bool(has_sound.any())
+            self._has_sound = np.zeros(rate_hz // (STRIDE * HOLE_SIZE), bool)
+        first, lead = divmod(math.ceil(self._frames / STRIDE), HOLE_SIZE)
+        edges = np.maximum(np.arange(-lead, len(compared), HOLE_SIZE), 0) * compared.shape[1]
+        own = self._has_sound[first : first + len(edges)]
+        own |= np.maximum.reduceat(compared.ravel(), edges)[: len(own)] > 0
 
     def _add_to_second(self, samples: Floats, rate_hz: int) -> None:
         """`samples` end with the second at the latest."""
         bits = samples.view(np.uint32)  # a triggered recording's silences are -0.0, and count
-        if self._mark_sound(bits, rate_hz):
-            has_sound_at_end = bits[-1].any()
+        has_sound_at_end = bits[-1].any()
+        if has_sound_at_end or bits.any():
             end = len(bits) if has_sound_at_end else np.flatnonzero(bits.any(axis=1))[-1] + 1
             self._sound_s = self._duration_s + int(end) / rate_hz
             self._sound_seconds = len(self._checksums)
-        self._checksum = zlib.crc32(samples.data, self._checksum)
+        compared = np.ascontiguousarray(bits[-self._frames % STRIDE :: STRIDE])
+        if len(compared):
+            self._mark_sound(compared, rate_hz)
+            self._checksum = zlib.crc32(compared.data, self._checksum)
         self._frames += len(samples)
         self._duration_s += len(samples) / rate_hz
         if self._frames >= rate_hz:
-            holes = int(np.count_nonzero(~self._has_sound[: rate_hz // HOLE_FRAMES]))
+            holes = int(np.count_nonzero(~self._has_sound))
             self._checksums.append((self._checksum & 0xFFFF, holes))
             self._checksum = 0
             self._frames = 0

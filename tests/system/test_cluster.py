@@ -1,4 +1,4 @@
-"""`replay --ray` on two nodes, each in a network namespace of its own."""
+"""`replay --ray` and `survey --ray` on two nodes, each in a network namespace of its own."""
 
 from tests.support import isolated, songpost, write
 from tests.toys import hum
@@ -19,6 +19,7 @@ until worker=$(for pid in $(ip netns pids node); do grep -qs ray::analyse_shard 
 done
 kill -9 $worker
 wait $! || test $? = 1
+songpost survey card --ray 10.77.0.1:6379 --model toy --data-dir spread  || test $? = 1
 """
 WITHOUT_A_TOKEN = """
 python -c "import socket; s = socket.create_server(('127.0.0.1', 6379)); open('ready', 'w'); s.accept(); open('called', 'w')" &
@@ -46,3 +47,8 @@ def test_a_cluster_gives_the_same_output_though_a_worker_is_killed(tmp_path, toy
     )
     assert (tmp_path / "out.jsonl").read_text() == alone.stdout
     assert "050.wav" in (tmp_path / "log").read_text()
+    songpost("survey", "card", "--model", "toy", "--data-dir", "alone", cwd=tmp_path, status=1)
+    spread, alone = (
+        songpost("records", "--data-dir", tmp_path / name).stdout for name in ("spread", "alone")
+    )
+    assert spread == alone and alone
