@@ -5,6 +5,7 @@ import logging
 from monitor.audio.files import printable
 from monitor.common.text import first_few
 from monitor.evaluation.annotations import Annotations
+from monitor.evaluation.exclusions import Exclusions
 from monitor.evaluation.external_results import all_labels, as_predictions
 from monitor.evaluation.ground_truth import GroundTruth
 from monitor.evaluation.metrics import Metrics
@@ -54,7 +55,8 @@ class Evaluation:
         ground_truth = GroundTruth(annotations, manifest.labels, codes, analyser.translation)
         _warn_of_names(ground_truth)
         job = Replay(analyser, annotations.file_names)
-        predictions, exhaustive = predict_with_reference(job, ground_truth)
+        exclusions = Exclusions(ground_truth)
+        predictions, exhaustive = predict_with_reference(job, ground_truth, exclusions)
 
         self._codes = codes
         self._translation = analyser.translation
@@ -62,10 +64,13 @@ class Evaluation:
         self.metrics = Metrics(predictions)
         self.birdnet_metrics: Metrics | None = None
         min_confidence = analyser.species_filter.min_confidence
+        is_gated = bool(manifest.gates) and not analyser.settings.exhaustive
         member_names = [member.name for member in manifest.members]
         self.result: Result = {
             "model": manifest.name,
             "min_confidence": min_confidence,
+            "gate_threshold": manifest.gate_threshold if is_gated else None,
+            **exclusions.summarise(analyser.species_filter),
             "target_precision": target_precision,
             **summarise(self.metrics, target_precision),
             "shortcuts": early_exit_costs(predictions, exhaustive, member_names),
@@ -89,5 +94,5 @@ class Evaluation:
         on_all = Metrics(as_predictions(all_named, intervals, all_species, min_confidence))
         precision = self._target_precision
         self.birdnet_metrics = on_same
-        self.result["birdnet"] = summarise(on_same, precision)
+        self.result["birdnet"] = summarise(on_same, precision) | {"min_confidence": min_confidence}
         self.result["birdnet_all_species"] = summarise(on_all, precision)

@@ -194,6 +194,24 @@ class GroundTruth:
         ]
         return [] if bird.background else names or ["a bird"]
 
+    def longest_call(
+        self, file: str, span_s: tuple[float, float], column: int | None
+    ) -> tuple[float, float] | None:
+        """The part within a stretch of the call that fills most of it. No `column` means any bird."""
+        events = self._by_file[file]
+        if not self.annotations.timed or not len(events):
+            return None
+        is_wanted = np.zeros(len(events), bool)
+        for bird, places in events.by_bird():
+            is_wanted[places] = column is None or column in self._columns_of(bird)
+        starts_s, ends_s = events.spans_s.T
+        overlaps = (starts_s < span_s[1]) & ((ends_s > span_s[0]) | (starts_s >= span_s[0]))
+        calls_s = np.clip(events.spans_s[is_wanted & overlaps], *span_s)
+        if not len(calls_s):
+            return None
+        start_s, end_s = calls_s[np.diff(calls_s).argmax()].tolist()
+        return start_s, end_s
+
     def in_words(self, file: str, spans_s: Doubles) -> list[str]:
         """The foreground birds of each stretch."""
         names: list[list[str]] = [[] for _ in spans_s]

@@ -25,6 +25,7 @@ class Mistake:
     annotated: str
     where: str
     audio: Block
+    call_s: tuple[float, float] | None  # of an annotated call, within `audio`
 
 
 def confusions(predictions: Predictions) -> Counter[tuple[str, str]]:
@@ -62,7 +63,7 @@ def _excerpt(path: Path, start_s: float, end_s: float) -> Block | None:
     return Block(np.concatenate([part.samples for part in parts]), parts[0].rate_hz)
 
 
-def _first_mistakes(predictions: Predictions, cells: Cells) -> list[Mistake]:
+def _first_mistakes(predictions: Predictions, cells: Cells, *, are_misses: bool) -> list[Mistake]:
     """The first of `cells`, at most one a recording and species."""
     chosen: dict[tuple[str, int], Mistake] = {}
     for row, column, score, _ in cells:
@@ -73,12 +74,16 @@ def _first_mistakes(predictions: Predictions, cells: Cells) -> list[Mistake]:
             continue
         if audio := _excerpt(Path(file), start_s, end_s):
             (annotated,) = predictions.ground_truth.in_words(file, np.array([[start_s, end_s]]))
+            call_s = predictions.ground_truth.longest_call(
+                file, (start_s, end_s), column if are_misses else None
+            )
             chosen[file, column] = Mistake(
                 common_name=predictions.ground_truth.labels[column].common_name,
                 confidence=score,
                 annotated=annotated,
                 where=f"{Path(file).name}, {start_s:g} to {end_s:.4g} s",
                 audio=audio,
+                call_s=call_s and (call_s[0] - start_s, call_s[1] - start_s),
             )
     return list(chosen.values())
 
@@ -86,7 +91,9 @@ def _first_mistakes(predictions: Predictions, cells: Cells) -> list[Mistake]:
 def worst_false_detections(predictions: Predictions) -> list[Mistake]:
     """The most confident first."""
     cells = predictions.false_detections
-    return _first_mistakes(predictions, cells[np.argsort(-cells["score"], kind="stable")])
+    return _first_mistakes(
+        predictions, cells[np.argsort(-cells["score"], kind="stable")], are_misses=False
+    )
 
 
 def worst_misses(metrics: Metrics) -> list[Mistake]:
@@ -99,4 +106,6 @@ def worst_misses(metrics: Metrics) -> list[Mistake]:
     cells["row"] = rows
     cells["column"] = predictions.ground_truth.columns[places]
     cells["score"] = predictions.scores[rows, places]
-    return _first_mistakes(predictions, cells[np.argsort(cells["score"], kind="stable")])
+    return _first_mistakes(
+        predictions, cells[np.argsort(cells["score"], kind="stable")], are_misses=True
+    )

@@ -6,6 +6,7 @@ from itertools import batched
 import numpy as np
 
 from monitor.evaluation.collector import Collector, Outcome
+from monitor.evaluation.exclusions import Exclusions
 from monitor.evaluation.ground_truth import GroundTruth
 from monitor.evaluation.predictions import Predictions
 from monitor.pipeline.cascade import Scored
@@ -86,7 +87,7 @@ def predict(job: Replay, ground_truth: GroundTruth) -> Predictions:
 
 
 def predict_with_reference(
-    job: Replay, ground_truth: GroundTruth
+    job: Replay, ground_truth: GroundTruth, exclusions: Exclusions
 ) -> tuple[Predictions, Predictions]:
     """The predictions under the job's settings, and the exhaustive ones. Audio is read once.
 
@@ -104,5 +105,6 @@ def predict_with_reference(
         rescored = job.analyser.scored(unfinished, exhaustive=True)
         for item in batch:
             usual.add(item)
+            exclusions.add(item)
             exhaustive.add(next(rescored) if left_early(item) else item)
     return usual.finish(), exhaustive.finish()

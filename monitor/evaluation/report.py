@@ -10,15 +10,15 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from monitor.audio.decode import Block
 from monitor.common.files import atomic_write
 from monitor.evaluation import wording
 from monitor.evaluation.metrics import Metrics
-from monitor.evaluation.mistakes import confusions, worst_false_detections, worst_misses
+from monitor.evaluation.mistakes import Mistake, confusions, worst_false_detections, worst_misses
 from monitor.evaluation.predictions import LEAST_KEPT_SCORE, Predictions
 from monitor.evaluation.ranking import Curve, calibration_bins
 from monitor.evaluation.results import Result
-from monitor.formats.spectrogram import png
+from monitor.formats.spectrogram import svg
+from monitor.station.clips import as_flac
 
 TEMPLATE = Path(__file__).parent / "report.html"
 MOST_CONFUSIONS = 15
@@ -33,12 +33,33 @@ STYLE: Any = {
 }
 
 
-def _data_url(png_bytes: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png_bytes).decode()
+def _data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _spectrogram_url(audio: Block) -> str:
-    return _data_url(png(audio.samples, audio.rate_hz))
+def _spectrogram_url(mistake: Mistake) -> str:
+    picture = svg(mistake.audio.samples, mistake.audio.rate_hz, mistake.call_s, "annotated")
+    return _data_url(picture.encode(), "image/svg+xml")
+
+
+def _sound_url(mistake: Mistake) -> str:
+    return _data_url(as_flac(mistake.audio.samples, mistake.audio.rate_hz), "audio/flac")
+
+
+def _species(result: Result) -> list[Result]:
+    """The best first, each with the threshold `in_force`. Those that were only reported come last."""
+    in_force = {row["scientific_name"]: f"{row['threshold']:g}" for row in result["own_thresholds"]}
+    in_force |= {
+        row["scientific_name"]: "ruled out" for row in result["ruled_out"] if row["share"] == 1
+    }
+    usual = f"{result['min_confidence']:g}"
+
+    def rank(row: Result) -> tuple[float, int]:
+        area = row["average_precision"]
+        return -1 if area is None else area, row["annotated"] or row["reported"]
+
+    rows = sorted(result["species"], key=rank, reverse=True)
+    return [row | {"in_force": in_force.get(row["scientific_name"], usual)} for row in rows]
 
 
 def _polyline(curve: Curve) -> str:
@@ -53,9 +74,10 @@ def _polyline(curve: Curve) -> str:
 
 
 def _curves(metrics: Metrics, birdnet: Metrics | None) -> list[dict[str, Any]]:
-    """Those of the most annotated species."""
+    """Those of the most annotated species, the best first."""
     counts = metrics.present.sum(axis=0)
-    places = sorted(metrics.curves, key=lambda at: -counts[at])
+    places = sorted(metrics.curves, key=lambda at: -counts[at])[:MOST_CURVES]
+    places.sort(key=lambda at: -metrics.curves[at].average_precision())
     ground_truth = metrics.predictions.ground_truth
     return [
         {
@@ -65,7 +87,7 @@ def _curves(metrics: Metrics, birdnet: Metrics | None) -> list[dict[str, Any]]:
             "ours": _polyline(metrics.curves[at]),
             "peer": _polyline(birdnet.curves[at]) if birdnet else None,
         }
-        for at in places[:MOST_CURVES]
+        for at in places
     ]
 
 
@@ -95,7 +117,7 @@ def _calibration_plot(predictions: Predictions) -> str | None:
                 color=ACCENT,
             )
         figure.savefig(file, format="png", dpi=160)
-    return _data_url(file.getvalue())
+    return _data_url(file.getvalue(), "image/png")
 
 
 def write_report(path: Path, result: Result, metrics: Metrics, birdnet: Metrics | None) -> None:
@@ -104,16 +126,33 @@ def write_report(path: Path, result: Result, metrics: Metrics, birdnet: Metrics 
     page = template.render(
         result=result,
         cell=wording.cell,
+        threshold_text=wording.threshold_text,
         spectrogram_url=_spectrogram_url,
-        headline=list(wording.headline(result)),
-        remarks=list(wording.remarks(result)),
+        sound_url=_sound_url,
+        programs=wording.programs(result),
+        figures=[
+            (wording.TITLES[key], wording.MEANINGS[key], values)
+            for key, values in wording.figures(result, wording.MEANINGS).items()
+        ],
+        remarks=[*wording.shortcut_remarks(result), *wording.remarks(result)],
+        left_out=wording.left_out(result),
+        species=_species(result),
+        uncharted=max(0, len(metrics.curves) - MOST_CURVES),
         curves=_curves(metrics, birdnet),
         calibration=_calibration_plot(predictions),
         confusions=confusions(predictions).most_common(MOST_CONFUSIONS),
-        mistakes={
-            "The most confident false detections": worst_false_detections(predictions),
-            "The clearest misses": worst_misses(metrics),
-        },
+        mistakes=[
+            (
+                "The most confident false detections",
+                "Listen before you blame the model: it may be a bird that the annotations missed.",
+                worst_false_detections(predictions),
+            ),
+            (
+                "The clearest misses",
+                "Annotated birds with the lowest scores. Often they are faint, or very brief.",
+                worst_misses(metrics),
+            ),
+        ],
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial:

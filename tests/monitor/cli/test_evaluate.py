@@ -63,7 +63,7 @@ def test_timed_events_with_codes_a_birdnet_table_a_report_and_thresholds(tmp_pat
     ]
     assert replay(audio, "--model", toy, "--thresholds", tmp_path / "t.csv")[0]["detections"]
     page = (tmp_path / "r.html").read_text()
-    assert page.count("data:image/png") == 3
+    assert page.count("data:image/svg") == page.count("data:audio/flac") == 2
     assert "<b>Strix" not in page
     assert "http" not in page.split("data:image")[0]
 
