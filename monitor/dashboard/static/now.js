@@ -18,7 +18,9 @@ function title(day, station) {
 }
 
 function justHeard(rows, today) {
-  if (rows.some((row) => row.clip)) return h("div.clips.latest", {}, rows.map((row) => clipCard(row, detectedBird(row))));
+  const hasSeveralSources = rows.some((row) => row.source !== rows[0].source);
+  const caption = (row) => [detectedBird(row), hasSeveralSources && h("small", {}, `${row.source} · `)];
+  if (rows.some((row) => row.clip)) return h("div.clips", {}, rows.map((row) => clipCard(row, caption(row))));
   return detectionTable(rows, "Nothing yet. The next bird will appear here as it sings.", { today });
 }
 
