@@ -1,8 +1,9 @@
 """The part of the API that the Review page uses."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,15 @@ from starlette.responses import JSONResponse, Response
 
 from monitor.common.config import Config, validated
 from monitor.dashboard import responses, reviews
-from monitor.dashboard.precision import StationThresholds, Threshold
+from monitor.dashboard.precision import (
+    StationThresholds,
+    SurveyThresholds,
+    Threshold,
+    ThresholdsFile,
+)
 from monitor.dashboard.training_set import training_set
-from monitor.pipeline.analyser import Analyser
-from monitor.store import review_lists, species, stations
+from monitor.dashboard.views import Query, View
+from monitor.store import analyses, stations
 from monitor.store.database import Db, Row, Store
 from monitor.store.review_lists import Batch, Cursor, ReviewList, Shown
 from monitor.store.stations import StationRow
@@ -23,7 +29,7 @@ from monitor.store.stations import StationRow
 if TYPE_CHECKING:
     from monitor.station.station import Station
 
-UNKNOWN_SPECIES = -1  # an id that matches no row
+NOT_HERE = "this is only on a station's own dashboard, or a survey's"
 
 
 class ReviewQuery(Config):
@@ -31,8 +37,9 @@ class ReviewQuery(Config):
 
     station: str | None = None
     replay: bool = False
+    model: str | None = None  # of a survey
     species: str | None = None
-    min_confidence: float = Field(default=0, ge=0, le=1)
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
     precision: float = Field(default=0.9, gt=0, le=1)
     verdict: Shown = "unreviewed"
     clip: str | None = None  # a report's id, whose detections are then the whole list
@@ -47,104 +54,119 @@ class ReviewQuery(Config):
         return validated(cls, own, "the query")
 
 
-def _batch(listed: ReviewList, query: ReviewQuery) -> Batch:
+def _listed(view: View, query: ReviewQuery) -> ReviewList:
+    is_survey = view.analysis is not None
+    return ReviewList(view.db, view.stations, view.species_id, query.min_confidence or 0, is_survey)
+
+
+def _batch(view: View, query: ReviewQuery) -> Batch:
+    listed = _listed(view, query)
     if query.clip:
-        found = review_lists.of_reports(listed.db, listed.station, [query.clip])
+        found = listed.of_reports([query.clip])
         return Batch(found, len(found), 0)
+    if view.analysis and query.verdict == "unreviewed" and query.min_confidence is None:
+        # Most of a survey's stored scores lie far below its threshold.
+        listed = replace(listed, min_confidence=view.analysis.min_confidence)
     after = Cursor(*map(int, query.before.split("_"))) if query.before else None
     return listed.batch(query.verdict, query.limit, after)
 
 
 class ReviewApi:
     def __init__(self, store: Store, station: "Station | None") -> None:
+        """Without a `station`, only a survey's store can be reviewed."""
         self._store = store
         self._station = station
+        self._own_name = station.settings.station if station else None
+        model_labels = station.analyser.manifest.labels if station else ()
+        self._vocabulary = reviews.Vocabulary(model_labels, store.translation)
         self._thresholds_lock = threading.Lock()
 
-    @property
-    def _analyser(self) -> Analyser:
-        if self._station is None:
-            raise LookupError("this is only on a station's own dashboard")
-        return self._station.analyser
-
     @cached_property
-    def _thresholds(self) -> StationThresholds:
-        return StationThresholds(self._analyser)
+    def _station_thresholds(self) -> StationThresholds | None:
+        return StationThresholds(self._station.analyser) if self._station else None
 
-    def _own_station(self, db: Db) -> StationRow:
-        return stations.find_or_add(db, self._analyser.settings.station)
+    def _thresholds(self, view: View) -> ThresholdsFile:
+        if view.analysis:
+            return SurveyThresholds(self._store, view.db, view.selected.thresholds)
+        if self._station_thresholds is None:
+            raise LookupError(NOT_HERE)
+        return self._station_thresholds
+
+    def _reviewable(self, db: Db) -> list[StationRow]:
+        names = {name for analysis in analyses.every(db) for name in analysis.stations}
+        if not names and not self._station:
+            raise LookupError(NOT_HERE)
+        return [each for each in stations.every(db) if each.name in {*names, self._own_name}]
 
     @contextmanager
-    def _listed(self, query: ReviewQuery) -> Iterator[ReviewList]:
-        own_name = self._station.settings.station if self._station else None
+    def _view(self, query: ReviewQuery) -> Iterator[View]:
+        shared = query.model_dump(include={"station", "replay", "model", "species"})
         with closing(self._store.reader()) as db:
-            station = stations.chosen(db, query.station or own_name, replay=query.replay)
-            named = (species.find(db, query.species) or UNKNOWN_SPECIES) if query.species else None
-            yield ReviewList(db, station, named, query.min_confidence)
+            yield View(self._store, db, Query(**shared), self._own_name)
 
     def _queue(self, request: Request) -> Response:
         query = ReviewQuery.of(request)
-        with self._listed(query) as listed:
-            queue, total, later = _batch(listed, query)
-            report_ids = {row["id"] for row in queue}
+        with self._view(query) as view:
+            listed = _listed(view, query)
+            queue, total, later = _batch(view, query)
             content = {
                 "queue": queue,
                 "total": total,
                 "later": later,
-                "detections": review_lists.of_reports(listed.db, listed.station, report_ids),
+                "detections": listed.of_reports({row["id"] for row in queue}),
                 "named": listed.names(),
+                "survey_threshold": view.analysis and view.analysis.min_confidence,
             }
         return responses.json_or_csv(content, query.csv)
 
     def _precision(self, request: Request) -> Response:
         query = ReviewQuery.of(request)
-        with self._listed(query) as listed:
+        with self._view(query) as view:
+            listed = _listed(view, query)
+            in_force = self._thresholds(view)
             content = {
-                "precision": self._thresholds.precision(listed, query.species, query.precision),
+                "precision": in_force.precision(listed, query.species, query.precision),
                 "training_set": listed.reviewed_clips(),
             }
         return responses.json_or_csv(content, query.csv)
 
     def _labels(self, request: Request) -> Response:
-        analyser = self._analyser
         with closing(self._store.reader()) as db:
-            labels = analyser.translation.of_labels(reviews.known_labels(db, analyser))
-        return responses.json_or_csv(
-            {"labels": list(map(dict, labels))}, ReviewQuery.of(request).csv
-        )
+            labels = self._store.translation.of_labels(self._vocabulary.labels(db))
+        content = {"labels": [dict(label) for label in labels]}
+        return responses.json_or_csv(content, ReviewQuery.of(request).csv)
 
     def _training_set(self, request: Request) -> Response:
-        with self._listed(ReviewQuery.of(request)) as listed:
-            archive = training_set(listed, self._store.folder)
+        query = ReviewQuery.of(request)
+        with self._view(query) as view:
+            archive = training_set(_listed(view, query), self._store.folder)
         return responses.zip_download(archive, "reviewed")
 
-    def _as_stored(
-        self, station: StationRow, items: Iterable[reviews.ReviewedDetection]
-    ) -> list[Row]:
-        """All the detections in the reports of some items."""
+    def _answer(self, items: Sequence[reviews.ReviewedDetection]) -> Row:
+        """With all the detections in the items' reports, as they are now stored."""
         with closing(self._store.reader()) as db:
-            return review_lists.of_reports(db, station, {item.id for item in items})
+            listed = ReviewList(db, self._reviewable(db), is_survey=self._station is None)
+            detections = listed.of_reports({item.id for item in items})
+        return {"stored": len(items), "detections": detections}
 
     def _review(self, body: Any) -> Response:
         review = validated(reviews.Review, body, "the review")
         with self._store.transaction() as db:
-            station = self._own_station(db)
-            undo = reviews.store_review(db, station, review, self._analyser)
-        detections = self._as_stored(station, review.items)
-        return JSONResponse({"stored": len(review.items), "detections": detections, "undo": undo})
+            undo = reviews.store_review(db, self._reviewable(db), review, self._vocabulary)
+        return JSONResponse(self._answer(review.items) | {"undo": undo})
 
     def _undo(self, body: Any) -> Response:
         undo = validated(reviews.Undo, body, "the undo")
         with self._store.transaction() as db:
-            station = self._own_station(db)
-            reviews.undo_review(db, station, undo)
-        detections = self._as_stored(station, undo.items)
-        return JSONResponse({"stored": len(undo.items), "detections": detections})
+            reviews.undo_review(db, self._reviewable(db), undo)
+        return JSONResponse(self._answer(undo.items))
 
     def _set_threshold(self, body: Any) -> Response:
         change = validated(Threshold, body, "the threshold")
+        with self._view(ReviewQuery()) as view:
+            in_force = self._thresholds(view)
         with self._thresholds_lock:
-            before = self._thresholds.change(change)
+            before = in_force.change(change)
         return JSONResponse({"stored": 1, "before": before})
 
     def reads(self) -> dict[str, Callable[[Request], Response]]:

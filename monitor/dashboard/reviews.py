@@ -1,7 +1,8 @@
 """Verdicts as the API takes them, and the names that a detection can be relabelled as."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
 
@@ -11,8 +12,8 @@ from monitor.common.config import Config
 from monitor.common.errors import UsageError
 from monitor.common.text import tidy
 from monitor.models.labels import Label, Names
+from monitor.models.translation import Translation
 from monitor.models.written_names import is_scientific, spelling_key
-from monitor.pipeline.analyser import Analyser
 from monitor.store import species
 from monitor.store.database import Db, Row
 from monitor.store.stations import StationRow
@@ -54,10 +55,17 @@ class Undo(Config):
     items: tuple[EarlierVerdict, ...] = Field(min_length=1)
 
 
-def known_labels(db: Db, analyser: Analyser) -> list[Label]:
-    """The species that the store or the model knows, each once."""
-    labels = [*analyser.manifest.labels, *species.labels(db).values()]
-    return list({label.scientific_name: label for label in labels}.values())
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that a reviewer can give: the model's, where it is loaded, and the store's."""
+
+    model_labels: Sequence[Label]
+    translation: Translation
+
+    def labels(self, db: Db) -> list[Label]:
+        """Each species once, untranslated."""
+        labels = [*self.model_labels, *species.labels(db, untranslated=True).values()]
+        return list({label.scientific_name: label for label in labels}.values())
 
 
 def _new_label(scientific: str, common: str, known: list[Label], names: Names) -> Label:
@@ -72,10 +80,10 @@ def _new_label(scientific: str, common: str, known: list[Label], names: Names) -
     return Label(scientific_name=scientific, common_name=common)
 
 
-def _find_label(db: Db, name: str, analyser: Analyser) -> Label:
+def _find_label(db: Db, name: str, vocabulary: Vocabulary) -> Label:
     """A known species. Only the full form `Genus species_Common name` makes a new one."""
-    known = known_labels(db, analyser)
-    names = analyser.translation.names(known)
+    known = vocabulary.labels(db)
+    names = vocabulary.translation.names(known)
     scientific, _, common = map(tidy, name.partition("_"))
     is_full_form = " " in scientific and bool(common)
     if (column := names.column(scientific if is_full_form else name)) is not None:
@@ -89,20 +97,22 @@ def _find_label(db: Db, name: str, analyser: Analyser) -> Label:
 
 
 def _by_report[T: ReviewedDetection](
-    db: Db, station: StationRow, items: Iterable[T]
+    db: Db, stations: Sequence[StationRow], items: Iterable[T]
 ) -> Iterable[tuple[str, ReportUnderReview, list[T]]]:
     in_order = sorted(items, key=lambda item: item.id)
     for report_id, own in groupby(in_order, lambda item: item.id):
-        yield report_id, ReportUnderReview.find(db, station, report_id), list(own)
+        yield report_id, ReportUnderReview.find(db, stations, report_id), list(own)
 
 
-def store_review(db: Db, station: StationRow, review: Review, analyser: Analyser) -> list[Row]:
+def store_review(
+    db: Db, stations: Sequence[StationRow], review: Review, vocabulary: Vocabulary
+) -> list[Row]:
     """Gives the earlier verdict of each detection that it changed, as `Undo` takes them."""
-    relabel = _find_label(db, review.relabel, analyser) if review.relabel else None
+    relabel = _find_label(db, review.relabel, vocabulary) if review.relabel else None
     judgement = judgement_of(db, review.verdict, relabel)
     names = {key: label.scientific_name for key, label in species.labels(db).items()}
     earlier = []
-    for report_id, report, items in _by_report(db, station, review.items):
+    for report_id, report, items in _by_report(db, stations, review.items):
         before = report.judgements()
         for item in items:
             report.judge(report.named(item.model_name), judgement)
@@ -120,13 +130,13 @@ def store_review(db: Db, station: StationRow, review: Review, analyser: Analyser
     return earlier
 
 
-def undo_review(db: Db, station: StationRow, undo: Undo) -> None:
+def undo_review(db: Db, stations: Sequence[StationRow], undo: Undo) -> None:
     def earlier_label(name: str | None) -> Label | None:
         if name and species.find(db, name) is None:
             raise UsageError(f"no detection was ever relabelled as {name!r}")
         return Label(scientific_name=name, common_name=name) if name else None
 
-    for _, report, items in _by_report(db, station, undo.items):
+    for _, report, items in _by_report(db, stations, undo.items):
         judgements = {
             report.named(item.model_name): judgement_of(
                 db, item.verdict, earlier_label(item.relabel)

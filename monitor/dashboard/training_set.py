@@ -28,6 +28,7 @@ def _labels(detections: list[Row]) -> dict[tuple[str, str], str]:
 def training_set(listed: ReviewList, folder: Path) -> IO[bytes]:
     """A temporary zip file of the reviewed clips in a data folder, with `reviewed.csv`."""
     table: list[tuple[str, ...]] = [COLUMNS]
+    left_out = []
     file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - the response closes it
     with zipfile.ZipFile(file, "w") as archive:
         for detections in listed.reviewed_reports():
@@ -35,15 +36,18 @@ def training_set(listed: ReviewList, folder: Path) -> IO[bytes]:
             name = f"clips/{first['id']}.flac"
             try:
                 archive.write(clip_file(folder, first["id"]), name)
-            except (LookupError, FileNotFoundError):  # it has made room for newer ones
+            except (LookupError, FileNotFoundError) as error:
+                left_out.append(f"{first['id']} {first['time']}: {error}\n")
                 continue
             # A day stands in for the recordist, so that one bird's morning stays in one fold.
             day = first["time"].partition("T")[0]
-            recordist = f"{listed.station.name} {day}"
+            recordist = f"{first['station']} {day}"
             labels = _labels(detections)
             table += [(name, *label, recordist, labels[label]) for label in sorted(labels)]
         text = io.StringIO()
         write_csv(text, table)
         archive.writestr("reviewed.csv", text.getvalue())
+        if left_out:
+            archive.writestr("left-out.log", "".join(left_out))
     file.seek(0)
     return file

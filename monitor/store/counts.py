@@ -52,13 +52,18 @@ def _count_into(db: Db, query: DetectionQuery) -> None:
         )
 
 
+def totalled(db: Db, station: StationRow) -> DetectionQuery:
+    """The query whose detections a station's running totals count."""
+    analysis = analyses.of_station(db, station.name)
+    thresholds = analyses.thresholds(db, analysis) if analysis else Thresholds()
+    return DetectionQuery([station], thresholds=thresholds)
+
+
 def recount(db: Db, station: StationRow) -> None:
     """Rebuild a station's running totals from its detections."""
     for table in ("days", "hours"):
         db.execute(f"DELETE FROM {table} WHERE station = ?", (station.id,))
-    analysis = analyses.of_station(db, station.name)
-    thresholds = analyses.thresholds(db, analysis) if analysis else Thresholds()
-    _count_into(db, DetectionQuery([station], thresholds=thresholds))
+    _count_into(db, totalled(db, station))
 
 
 def narrow(db: Db, query: DetectionQuery) -> None:

@@ -4,6 +4,7 @@ A report counts each species once at most, however many of its names lead to tha
 `no_bird` speaks of the whole clip, so either all of a report's names have it, or none does.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -30,19 +31,19 @@ class ReportUnderReview:
     seq: int
 
     @classmethod
-    def find(cls, db: Db, station: StationRow, report_id: str) -> "ReportUnderReview":
-        row = db.execute(
-            "SELECT time_s, seq FROM reports WHERE id = ? AND station = ?", (report_id, station.id)
-        ).fetchone()
-        if row is None:
-            raise LookupError(f"there is no report {report_id}")
-        return cls(db, station, *row)
+    def find(cls, db: Db, stations: Sequence[StationRow], report_id: str) -> "ReportUnderReview":
+        found = db.execute("SELECT station, time_s, seq FROM reports WHERE id = ?", (report_id,))
+        for station_id, time_s, seq in found.fetchall():
+            for station in stations:
+                if station.id == station_id:
+                    return cls(db, station, time_s, seq)
+        raise LookupError(f"there is no report {report_id}")
 
     def _detections(self) -> list[Row]:
         """The surest first."""
         return rows(
             self.db,
-            """SELECT species, counted, verdict, relabel
+            """SELECT species, verdict, relabel
                FROM detections LEFT JOIN reviews USING (report, species)
                WHERE (station, time_s, report) = (:station, :time_s, :seq)
                ORDER BY confidence DESC, species""",
@@ -82,6 +83,7 @@ class ReportUnderReview:
         """Set some judgements exactly as they are given, and keep the running totals true."""
         judgements = self.judgements() | changed
         counted = _counted(judgements)
+        self._add_to_totals(-1)
         for row in self._detections():
             named = row["species"]
             if judgements[named] != (row["verdict"], row["relabel"]):
@@ -91,9 +93,16 @@ class ReportUnderReview:
                    WHERE (station, time_s, report, species) = (?, ?, ?, ?)""",
                 (counted.get(named), judgements[named].verdict, *self._key, named),
             )
-            for species_id, change in ((row["counted"], -1), (counted.get(named), 1)):
-                if species_id:
-                    counts.add(self.db, self.station, self.time_s, species_id, change)
+        self._add_to_totals(1)
+
+    def _add_to_totals(self, change: int) -> None:
+        query = counts.totalled(self.db, self.station)
+        found = self.db.execute(
+            f"SELECT counted FROM {query.counted()} WHERE (time_s, report) = (:time_s, :seq)",
+            query.values | {"time_s": self.time_s, "seq": self.seq},
+        )
+        for (species_id,) in found.fetchall():
+            counts.add(self.db, self.station, self.time_s, species_id, change)
 
     @property
     def _key(self) -> tuple[int, float, int]:
@@ -133,13 +142,13 @@ def set_verdict(
     relabel: Label | None,
 ) -> None:
     """Judge the species `model_name` in a report, or with None take a verdict back."""
-    report = ReportUnderReview.find(db, station, report_id)
+    report = ReportUnderReview.find(db, [station], report_id)
     report.judge(report.named(model_name), judgement_of(db, verdict, relabel))
 
 
-def reviewed(db: Db, station: StationRow) -> list[Row]:
+def reviewed(db: Db, *stations: StationRow) -> list[Row]:
     """The names that were found right or wrong, with `confidence` and `is_right`, by species."""
-    query = DetectionQuery([station])
+    query = DetectionQuery(stations)
     return rows(
         db,
         f"""SELECT scientific_name, common_name, confidence, verdict = 'confirmed' AS is_right

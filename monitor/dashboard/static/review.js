@@ -146,7 +146,7 @@ class ReviewPage extends Component {
       row.clip ? spectrogram(row) : h("p.spectrogram.gone", {}, "This clip is no longer kept."),
       h("figcaption", {},
         playButton(row),
-        h("div", {}, bird(named), h("small", {}, when(row))),
+        h("div", {}, bird(named, null, { year: row.time.slice(0, 4), min_confidence: null }), h("small", {}, when(row), this.list.survey_threshold !== null && ` · ${row.site}`)),
         h("label.tick", {}, h("span", { title: "Confidence" }, percent(row.confidence)), h("input", { type: "checkbox", checked: batch.ticked.has(key), input: () => batch.toggle([key]), "aria-label": `Select ${named.common_name}` }))),
       this.verdictButtons(row),
       h("div.given", {}, h("span", { title: verdict }, verdict ?? "Not reviewed"), verdict && h("button.clear", { click: () => this.give(null, row) }, "Clear")),
@@ -194,7 +194,7 @@ class ReviewPage extends Component {
       heading("Review", "Is the named bird in the marked part of the clip?"),
       query.clip
         ? h("p", {}, "This is one clip. ", h("a", { href: link("review") }, "Review the others"))
-        : filters([["verdict", "Show", SHOWN], speciesFilter(list.named), confidenceFilter]),
+        : filters([["verdict", "Show", SHOWN], speciesFilter(list.named), [...confidenceFilter, (!query.verdict && list.survey_threshold) || ""]]),
       card("Clips", download("review", listQuery(query), "queue"), this.clips(query)),
       precisionCard(query, this.figures, (row, threshold) => this.batch.setThreshold(row, threshold)),
       trainingSetCard(query, this.figures),

@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from monitor.store import clips, species
+from monitor.store import clips, counts, ingest, species, stations
+from tests.monitor.dashboard.filling import fill_survey
 from tests.monitor.dashboard.reviewing import BLACKBIRD, TIT, ReviewedStation
-from tests.support import songpost
+from tests.support import request, songpost
 from tests.toys import LABELS, hum, report
 from train.data.dataset import read_recordings
 
@@ -107,6 +108,7 @@ def test_the_training_set_says_no_more_than_the_verdicts_to_train_and_evaluate(
     clips.clip_path(garden.store.folder, report(8).id).unlink()
     table = garden.unpack_training_set(tmp_path / "set")
     assert len(list(table.parent.glob("clips/*"))) == 7
+    assert report(8).id in (table.parent / "left-out.log").read_text()
 
     learnt = read_recordings(table, birds=True)
     assert [(int(each.path.stem, 16), each.species, each.background) for each in learnt] == [
@@ -134,3 +136,58 @@ def test_a_spectrogram_has_axes_and_marks_the_interval_after_the_lead_in(garden)
     mark = picture.find("{*}line[@class='mark']")
     assert {"kHz", "10", "0 s"} <= set(places)
     assert (mark.get("x1"), mark.get("x2")) == (places["3"], places["8"])
+
+
+def test_a_surveys_verdicts_and_thresholds_reach_its_pages_and_its_tables(served):
+    with served.store.transaction() as db:
+        fill_survey(db)
+    port = served()
+
+    def ask(path, body=None):
+        status, answer = request(port, f"/api/{path}", body)
+        assert status == 200, answer
+        return answer
+
+    def queued(query=""):
+        return {int(row["id"], 16): row["site"] for row in ask(f"review?{query}")["queue"]}
+
+    def judge(number, named, verdict):
+        item = {"id": report(number).id, "model_name": named.scientific_name}
+        assert ask("review", {"items": [item], "verdict": verdict})["detections"][0]["clip"]
+
+    def at_oak_wood():
+        """The Species page's, which must agree with the list and with the export."""
+        known = ask("species?station=oak-wood")["known"]
+        totals = [row["common_name"] for row in known for _ in range(row["detections"])]
+        listed = ask("detections?station=oak-wood")["detections"]
+        assert totals == sorted(
+            row["common_name"] for row in listed if row["verdict"] != "rejected"
+        )
+        table = songpost("records", "--data-dir", served.store.folder, "--format", "csv").stdout
+        assert table.count("Oak Wood") == len(totals)
+        return totals
+
+    assert queued() == {0: "Oak Wood", 1: "Oak Wood", 3: "Far Marsh", 4: "Far Marsh"}
+    assert set(queued("station=oak-wood&min_confidence=0")) == {0, 1, 2}
+    judge(2, TIT, "rejected")  # it was below the threshold, and in no total
+    judge(4, TIT, "confirmed")
+    assert at_oak_wood() == ["Eurasian Blackbird"] * 2
+    judge(2, TIT, "confirmed")
+    with served.store.transaction() as db:
+        totals = db.execute("SELECT * FROM days").fetchall()
+        counts.recount(db, stations.find(db, "oak-wood"))
+        assert db.execute("SELECT * FROM days").fetchall() == totals
+    ask("thresholds", {"species": "Turdus merula", "threshold": 0.8})
+    assert at_oak_wood() == ["Eurasian Blackbird", "Great Tit"]
+    figures = [(row["reviewed"], row["threshold"]) for row in ask("precision")["precision"]]
+    assert figures == [(0, 0.8), (2, 0.5)]
+
+    (served.store.folder / "thresholds.csv").unlink()
+    assert at_oak_wood() == ["Eurasian Blackbird", "Eurasian Blackbird", "Great Tit"]
+
+
+def test_a_fleets_dashboard_takes_no_verdicts(served):
+    with served.store.transaction() as db:
+        ingest.add_report(db, report(1), 0)
+    body = {"items": [{"id": report(1).id, "model_name": "Turdus merula"}], "verdict": "no_bird"}
+    assert request(served(), "/api/review", body)[0] == 404

@@ -105,7 +105,7 @@ def test_a_relabelling_that_was_counted_twice_counts_once_and_can_be_changed(old
             "SELECT count(*) FROM detections WHERE counted = ?", (heard,)
         ).fetchone() == (1,)
         (station,) = stations.every(db)
-        (row,) = ReviewList(db, station).batch("relabelled", 9).detections
+        (row,) = ReviewList(db, [station]).batch("relabelled", 9).detections
         assert row["scientific_name"] == "Cyanistes caeruleus"
         set_verdict(db, station, row["id"], row["model_name"], "no_bird", None)
-        assert ReviewList(db, station).batch("no_bird", 9).total == 2
+        assert ReviewList(db, [station]).batch("no_bird", 9).total == 2

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from monitor.messages import Detection
 from monitor.models.labels import Label
-from monitor.store import clips, counts, ingest, species, stations
+from monitor.store import clips, counts, ingest, review_lists, species, stations
 from monitor.store.database import Db, Store
 from monitor.store.query import DetectionQuery, Thresholds
 from monitor.store.review_lists import Cursor, ReviewList
@@ -85,7 +85,7 @@ def test_any_verdicts_count_each_species_once_and_can_be_taken_back(db):
     def check(steps):
         with closing(Db(":memory:")) as own:
             own.deserialize(content)
-            duet = ReportUnderReview.find(own, garden(own), report(1).id)
+            duet = ReportUnderReview.find(own, [garden(own)], report(1).id)
             earlier = []
             for label, verdict in steps:
                 earlier.append((duet.judgements(), counted(own)))
@@ -108,7 +108,7 @@ def add_clips(db, numbers):
 
 def test_batches_reach_every_clip_once_while_verdicts_and_new_clips_come(db):
     add_clips(db, range(2, 32))
-    listed = ReviewList(db, garden(db))
+    listed = ReviewList(db, [garden(db)])
     batch = listed.batch("unreviewed", 12)
     assert (batch.total, batch.later) == (30, 18)
     confidences = [row["confidence"] for row in batch.detections]
@@ -124,6 +124,12 @@ def test_batches_reach_every_clip_once_while_verdicts_and_new_clips_come(db):
     assert listed.batch("unreviewed", 1).total == 30  # three have gone, and three have come
 
 
+def test_the_queue_of_very_many_clips_is_a_sample(db, monkeypatch):
+    add_clips(db, range(2, 32))
+    monkeypatch.setattr(review_lists, "MOST_QUEUED", 10)
+    assert ReviewList(db, [garden(db)]).batch("unreviewed", 12).total == 10
+
+
 def test_verdicts_are_found_latest_first_under_either_name_and_without_their_clip(db):
     add_clips(db, [2, 3])
     judge(db, BLACKBIRD, "relabelled", OWL, number=3)
@@ -132,12 +138,12 @@ def test_verdicts_are_found_latest_first_under_either_name_and_without_their_cli
 
     def found(shown, label=None):
         named = label and species.find(db, label.scientific_name)
-        batch = ReviewList(db, garden(db), named).batch(shown, 9)
+        batch = ReviewList(db, [garden(db)], named).batch(shown, 9)
         return [int(row["id"], 16) for row in batch.detections]
 
     assert found("reviewed") == [2, 1, 3]
     assert [found("unsure"), found("rejected", TIT), found("reviewed", OWL)] == [[2], [1], [3]]
     assert found("reviewed", BLACKBIRD) == [2, 3]
-    listed = ReviewList(db, garden(db))
+    listed = ReviewList(db, [garden(db)])
     assert "Great Tit" in [row["common_name"] for row in listed.names()]
     assert listed.reviewed_clips() == {"kept": 2, "gone": 1}
