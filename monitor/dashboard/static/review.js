@@ -31,11 +31,13 @@ class ReviewPage extends Component {
 
   componentDidMount() {
     document.addEventListener("keydown", this.keydown);
+    document.addEventListener("keyup", this.keyup);
     this.node.addEventListener("click", this.ignoreSecondTap, { capture: true });
   }
 
   componentWillUnmount() {
     document.removeEventListener("keydown", this.keydown);
+    document.removeEventListener("keyup", this.keyup);
   }
 
   /** The batch on the screen stays for as long as the address asks for the same list. */
@@ -114,8 +116,12 @@ class ReviewPage extends Component {
     const action = this.actionOf(key);
     if (!action) return;
     event.preventDefault();
-    if (!isOutOfDate() && (!event.repeat || Object.hasOwn(MOVES, key))) action();
+    const isHeld = event.repeat || key === this.lastKey; // not every source of keys marks a repeat
+    this.lastKey = key;
+    if (!isOutOfDate() && (!isHeld || Object.hasOwn(MOVES, key))) action();
   };
+
+  keyup = () => (this.lastKey = null);
 
   /** By then another button may lie under the finger. */
   ignoreSecondTap = (event) => {

@@ -6,7 +6,7 @@ import threading
 import zipfile
 
 import pytest
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from monitor.dashboard import reviews
 from monitor.store.database import StoreUnavailable
@@ -84,8 +84,9 @@ def judge_by_keys(user):
     page.find(".said", "Undone: Eurasian Blackbird: confirmed")
     user.sees({}, current=0)
 
-    page.hold("c")
+    ActionChains(page.driver).key_down("c").perform()
     user.sees({0: "confirmed"}, current=1)
+    page.hold("c")  # it is still down, and repeats now that the next clip is current
     user.disk.is_full = True
     page.press("x")
     page.find(".said.problem", "Not saved: the disk is full")
