@@ -190,6 +190,8 @@ class SiteFiling:
         known = identity.find_known(db, found) or identity.find_misplaced(db, found)
         entry = self._entry(db, known, found)
         outcome = self._catalogue(db, known, entry)
+        if result.origin.place and not sites.place(db, entry.site):  # few of its files state one
+            sites.set_place(db, entry.site, result.origin.place)
         if result.is_whole:
             self._set_done(db, file, entry)
         bookmark = self._bookmark(db, entry) if known else None

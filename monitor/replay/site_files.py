@@ -21,7 +21,7 @@ from monitor.store.database import FILE
 
 log = logging.getLogger(__name__)
 
-FILES_ASKED = 9  # of a site, for the place that they state
+FILES_ASKED = 32  # of a site, for the place that they state
 SAME_SITE_DEGREES = 0.05  # some 5 km
 
 

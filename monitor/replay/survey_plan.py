@@ -35,6 +35,7 @@ class SurveyPlan(BaseModel):
     table: list[Site] = Field(default_factory=list)  # the site table that was last given
     zone: str | None = None  # that was last given for all sites
     sites: dict[str, Site] = Field(default_factory=dict)  # as last surveyed, by `spelling`
+    files_asked: dict[str, int] = Field(default_factory=dict)  # by site: how many it had then
     stations: dict[str, dict[str, str]] = Field(default_factory=dict)  # by model and site
 
     @classmethod
@@ -56,6 +57,13 @@ class SurveyPlan(BaseModel):
         self.table = table or self.table
         return self.table or sites_of_subfolders(root, files)
 
+    def _stated_place(self, site: str, names: list[str]) -> Place | None:
+        """Files that stated none are not asked again until there are more."""
+        if self.files_asked.get(site) == len(names):
+            return None
+        self.files_asked[site] = len(names)
+        return stated_place(site, names)
+
     def completed(
         self, site: Site, names: list[str], zone: str | None, place: Place | None
     ) -> Site:
@@ -66,7 +74,7 @@ class SurveyPlan(BaseModel):
         earlier = self.sites.get(spelling(site.name), Site(name=site.name))
         site = Site(
             name=earlier.name,
-            place=site.place or place or earlier.place or stated_place(site.name, names),
+            place=site.place or place or earlier.place or self._stated_place(site.name, names),
             zone=site.zone or zone or earlier.zone or self.zone,
         )
         self.sites[spelling(site.name)] = site

@@ -59,6 +59,15 @@ def test_without_one_each_subfolder_is_a_site_at_the_place_that_its_files_state(
     ]
 
 
+def test_a_place_that_only_one_file_states_is_still_the_sites(cards, monkeypatch):
+    monkeypatch.setattr("monitor.replay.site_files.FILES_ASKED", 2)
+    for hour, content in enumerate([SONG, with_guano(SONG, Loc_Position="46 6"), SONG]):
+        cards.put(f"north/20270501_0{hour}0000.wav", content)
+    cards.survey()
+    assert "nothing is new" in cards.survey().stderr
+    assert cards.rows(SITES) == [("north", "UTC", 46, 6)]
+
+
 def test_one_card_is_one_site_which_may_be_given_a_place(cards):
     cards.put(DAWN, SONG)
     cards.survey("--latitude", 46, "--longitude", 6)

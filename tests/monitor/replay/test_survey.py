@@ -74,7 +74,7 @@ def test_a_new_threshold_analyses_nothing_and_changes_the_totals(cards, analysed
 
 
 def test_run_again_it_opens_no_old_file_and_analyses_only_a_new_card(cards, analysed, monkeypatch):
-    cards.put(f"north/{DAWN}", with_guano(SONG, Loc_Position="46 6"))
+    cards.put(f"north/{DAWN}", SONG)
     cards.survey()
     with monkeypatch.context() as patch:
         patch.setattr(AudioFile, "__init__", None)
