@@ -22,7 +22,6 @@ def browsers(tmp_path_factory):
                 pages[name] = Page(getattr(launch, name)(home, proxy), home / "saved")
             return pages[name]
 
-        page_of.proxy = proxy
         yield page_of
         for page in pages.values():
             page.driver.quit()

@@ -52,18 +52,11 @@ LEAN_FIREFOX = {
 }
 
 
-class DeadEnd(socketserver.ThreadingTCPServer):
-    """The browser's proxy for all but loopback. It passes nothing on, and notes what was asked."""
-
-    daemon_threads = True
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.server.asked.append(self.rfile.readline().decode(errors="replace"))
+class DeadEnd(socketserver.TCPServer):
+    """The browser's proxy for all but loopback. It hangs up on every request."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), self.Handler)
-        self.asked = []
+        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
         self.address = f"127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
