@@ -1,5 +1,7 @@
 """Tiny real ONNX graphs whose scores can be worked out by hand, and reports made to order."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -73,6 +75,15 @@ def bundle(folder, members=None, **manifest):
     }
     Bundle.write(folder, Manifest(members=members, **manifest))
     return str(folder)
+
+
+def taught(base, folder, label):
+    """The base with one more label, which it hears in every sound."""
+    from monitor.search.classifier import Figures, Fitted
+    from monitor.search.teaching import write_taught
+
+    fitted = Fitted(np.array([0, 3], np.float32), Figures(label, *[0] * 7))
+    return str(write_taught(Bundle.load(Path(base)), [fitted], folder, folder.name).folder)
 
 
 def hum(*peaks, seconds=5.0, rate_hz=8000):

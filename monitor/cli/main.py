@@ -26,6 +26,8 @@ COMMANDS = {
         "run",
         "replay",
         "survey",
+        "search",
+        "teach",
         "evaluate",
         "dashboard",
         "records",

@@ -168,6 +168,8 @@ def fit(
     from monitor.evaluation.calibration.refitting import refit
 
     folder = find_bundle(bundle)
+    if Bundle.load(folder).manifest.taught:
+        raise UsageError(f"{bundle} has taught labels; fit its base model, and then teach again")
     if out:
         check_bundle(out, [folder, audio, annotations, codes])
     elif real_path(folder) == real_path(STARTER):

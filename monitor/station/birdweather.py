@@ -84,7 +84,7 @@ def birdnet_species(manifest: Manifest) -> dict[str, set[str]]:
     by_member = {}
     for member in manifest.members:
         if member.name.startswith("birdnet-"):
-            columns = member.columns or range(len(manifest.labels))
+            columns = member.columns or range(manifest.first_taught)
             known = (manifest.labels[column] for column in columns if column >= 0)
             by_member[member.name] = {label.scientific_name for label in known}
     if not by_member:

@@ -70,6 +70,10 @@ def similar_elsewhere(db: Db, found: Recording) -> list[Recording]:
     )
 
 
+def find(db: Db, key: str) -> Recording | None:
+    return next(iter(_recordings(db, "key = :key", key=key)), None)
+
+
 def of_report(db: Db, report_id: str) -> Recording | None:
     found = _recordings(db, "id = (SELECT recording FROM reports WHERE id = :id)", id=report_id)
     return found[0] if found else None

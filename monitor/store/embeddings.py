@@ -18,6 +18,7 @@ from monitor.store.database import Db
 
 BLOCK_WINDOWS = 60  # so that a block fits on one page
 BLOCKS_AT_ONCE = 4096
+LONGEST_INTERVAL_S = 60
 _ID_OF_SPACE = "(SELECT id FROM embedding_spaces WHERE name = :space)"
 
 
@@ -217,3 +218,25 @@ def sample(db: Db, space: str, count: int) -> list[Window]:
     ids = [block * BLOCK_WINDOWS + place for block, filled in chosen for place in range(filled)]
     kept = min(count, len(ids))
     return windows(db, (ids[number * len(ids) // kept] for number in range(kept)))
+
+
+def recordings_at(db: Db, path: str) -> list[str]:
+    """The keys of the recordings that were found in a file."""
+    found = db.execute(
+        """SELECT key FROM recordings
+           WHERE path = ?1 OR id IN (SELECT recording FROM files WHERE path = ?1)""",
+        (os.fsencode(path),),
+    )
+    return [key for (key,) in found]
+
+
+def clip_at(db: Db, source: str, time_s: float) -> tuple[str, float] | None:
+    """The id and the end of the report that covers a time, if it has a clip."""
+    row: tuple[str, float] | None = db.execute(
+        """SELECT id, time_s + json_extract(body, '$.duration_s') AS end_s
+           FROM reports JOIN clips ON report = seq
+           WHERE time_s BETWEEN ?2 - ?3 AND ?2 AND end_s > ?2
+           AND json_extract(body, '$.source') = ?1""",
+        (source, time_s, LONGEST_INTERVAL_S),
+    ).fetchone()
+    return row

@@ -20,7 +20,7 @@ from tests.support.web_service import FakeBirdWeather
 
 BLACKBIRD, TIT = toys.LABELS
 CHAINSAW = Label(scientific_name="chainsaw", common_name="chainsaw")
-BIRDNET = {"members": ["birdnet-2-4", "taught"]}
+BIRDNET = {"members": ["birdnet-2-4"]}
 
 
 @pytest.fixture
@@ -31,11 +31,8 @@ def server(running):
 @pytest.fixture
 def uploading(store, server, tmp_path):
     folder = tmp_path / "birdnet"
-    members = [
-        toys.entry(folder, "birdnet-2-4", [1, 0, 0], columns=(0, 1, -1)),
-        toys.entry(folder, "taught", [0], columns=(2,)),
-    ]
-    birdnet = toys.bundle(folder, members, labels=(*toys.LABELS, CHAINSAW))
+    base = toys.bundle(folder, [toys.entry(folder, "birdnet-2-4", [1, 0])])
+    birdnet = toys.taught(base, tmp_path / "taught", CHAINSAW.scientific_name)
 
     def start(token=server.TOKEN, model=birdnet, clock=None, **changes):
         (tmp_path / "token").write_text(f"\ufeff{token}\r\n", encoding="utf-8")

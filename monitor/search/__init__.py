@@ -1,0 +1,1 @@
+"""Finding a sound among stored embeddings, and teaching a model new sounds."""
