@@ -21,6 +21,7 @@ OUTCOMES: dict[Outcome, str] = {
     "new": "analysed",
     "again": "analysed again, since their audio, site or settings had changed",
     "moved": "found again in a new place",
+    "copy": "left out as copies of others",
     "known": "analysed before",
 }
 

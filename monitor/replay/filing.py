@@ -26,7 +26,7 @@ from monitor.store.embeddings import WindowSource
 from monitor.store.progress import Bookmark
 from monitor.store.stations import StationRow
 
-type Outcome = Literal["new", "again", "moved", "known"]
+type Outcome = Literal["new", "again", "moved", "copy", "known"]
 
 
 def _is_copy(stamp: str, earlier: str, *, is_same_path: bool) -> bool:
@@ -189,14 +189,14 @@ class SiteFiling:
         found = self.finder.recording(file.path, file.written_s, result.origin, result.fingerprint)
         known = identity.find_known(db, found) or identity.find_misplaced(db, found)
         entry = self._entry(db, known, found)
-        outcome = self._catalogue(db, known, entry)
+        self._catalogue(db, known, entry)
         if result.origin.place and not sites.place(db, entry.site):  # few of its files state one
             sites.set_place(db, entry.site, result.origin.place)
         if result.is_whole:
             self._set_done(db, file, entry)
         bookmark = self._bookmark(db, entry) if known else None
         if self._is_analysed(bookmark, entry, found):
-            return outcome
+            return "copy"
         reviewed = surveys.remove_results(db, entry.key, self.model) if bookmark else []
         self._store_reports(db, entry, result.reports, reviewed)
         self._store_effort(db, entry, result.reports)

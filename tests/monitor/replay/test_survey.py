@@ -105,7 +105,7 @@ def test_a_card_that_was_copied_twice_counts_once(cards):
     cards.put(f"north/b/{DAWN}", SONG)
     cards.put(f"north/c/{DAWN}", SONG)
     cards.put(f"north/d/{DAWN}", first(SONG, 3))
-    cards.survey()
+    assert "2 left out as copies" in cards.survey().stderr
     assert cards.heard() == HEARD
     assert cards.effort() == {"north": 15}
 
