@@ -140,11 +140,11 @@ def search(
         known = [Moment(key, span[0], span[1] - space.window_s) for key in own if span]
         hits = Index(db, space, query.vectors.shape[1], spans).similar(query, top, known)
         rows = [
-            {"similarity": round(score, 4)} | described(db, folder, window, space.window_s)
+            {"similarity": round(score, 4)} | described(db, folder, window)
             for window, score in hits
         ]
         if clips_folder:
-            save_clips(db, folder, hits, space.window_s, settings.clips, user_path(clips_folder))
+            save_clips(db, folder, hits, settings.clips, user_path(clips_folder))
     if not rows:
         log.warning("the store has no other embeddings from those sites and times")
     _write(rows, form)

@@ -21,13 +21,13 @@ class ExampleSet:
         self._labels = labels
         self._space = embedder.bundle.embedding_space
         self.examples: list[Example] = embedded(embedder, standard_background())
-        self._width = self.examples[0].vectors.shape[1]
+        self.width = self.examples[0].vectors.shape[1]
 
     def add_clips(self, clips: Iterable[Clip]) -> None:
         self.examples += embedded(self._embedder, clips)
 
     def add_marks(self, marks: list[Mark]) -> None:
-        self.examples += example_store.marked_examples(marks, self._width, self._labels)
+        self.examples += example_store.marked_examples(marks, self.width, self._labels)
 
     def add_judgements(self, db: Db, folder: Path) -> None:
         """A store's reviews, and the hits that were marked in its dashboard."""
@@ -35,5 +35,5 @@ class ExampleSet:
         self.add_marks(examples.marks(db, self._space))
 
     def add_background(self, db: Db, folder: Path) -> None:
-        self.examples += example_store.stored_background(db, self._space, self._width)
+        self.examples += example_store.stored_background(db, self._space, self.width)
         self.add_clips(example_store.background_clips(db, folder))

@@ -26,9 +26,9 @@ class Playable(NamedTuple):
     offset_s: float
 
 
-def in_clip(db: Db, folder: Path, window: Window, window_s: float) -> Playable | None:
+def in_clip(db: Db, folder: Path, window: Window) -> Playable | None:
     """Where a station's clips hold a window. Of live audio it keeps no other."""
-    found = embeddings.clip_at(db, window.source, window.time_s + window_s / 2)
+    found = embeddings.clip_at(db, window.source, window.time_s + window.duration_s / 2)
     if found is None:
         return None
     report_id, end_s = found
@@ -39,12 +39,12 @@ def in_clip(db: Db, folder: Path, window: Window, window_s: float) -> Playable |
     return None
 
 
-def described(db: Db, folder: Path, window: Window, window_s: float) -> Row:
+def described(db: Db, folder: Path, window: Window) -> Row:
     """`file` and `offset_s` are None for live audio with no clip, and `time` for undated audio."""
     if window.path:
         playable: Playable | None = Playable(window.path, window.offset_s)
     else:
-        playable = in_clip(db, folder, window, window_s)
+        playable = in_clip(db, folder, window)
     time = datetime.fromtimestamp(window.time_s, find_zone(window.zone))
     return {
         "site": window.site,
@@ -52,35 +52,33 @@ def described(db: Db, folder: Path, window: Window, window_s: float) -> Row:
         "time": None if window.is_time_assumed else time.isoformat(timespec="seconds"),
         "file": playable and printable(playable.path),
         "offset_s": playable and round(playable.offset_s, 3),
-        "duration_s": window_s,
+        "duration_s": window.duration_s,
     }
 
 
-def clip_of(db: Db, folder: Path, window: Window, window_s: float, settings: ClipSettings) -> bytes:
+def clip_of(db: Db, folder: Path, window: Window, settings: ClipSettings) -> bytes:
     """As FLAC, and never with speech. A `LookupError` tells the user why there is none."""
     from monitor.station.recorded_clips import cut_span
 
     if recording := window.recording and catalogue.find(db, window.recording):
         exact = settings.model_copy(update={"lead_in_s": 0})
-        return cut_span(db, recording, window.offset_s, window_s, exact)
-    if playable := in_clip(db, folder, window, window_s):
+        return cut_span(db, recording, window.offset_s, window.duration_s, exact)
+    if playable := in_clip(db, folder, window):
         return Path(playable.path).read_bytes()
     raise LookupError("A station keeps audio only of its detections, and has none of this moment.")
 
 
-def save_clips(
-    db: Db, folder: Path, hits: list[Hit], window_s: float, settings: ClipSettings, out: Path
-) -> None:
+def save_clips(db: Db, folder: Path, hits: list[Hit], settings: ClipSettings, out: Path) -> None:
     """Named as BirdNET's segments are: score, rank, recording, start and end."""
     out.mkdir(parents=True, exist_ok=True)
     for rank, (window, score) in enumerate(hits, 1):
         try:
-            content = clip_of(db, folder, window, window_s, settings)
+            content = clip_of(db, folder, window, settings)
         except LookupError as error:
             log.warning("hit %d has no clip. %s", rank, error)
             continue
         stem = printable(Path(window.path).stem) if window.path else window.source
         recording = re.sub(r"[^\w-]+", "-", f"{window.site[:30]}-{stem[:45]}")
-        span = f"{window.offset_s:.1f}s_{window.offset_s + window_s:.1f}s"
+        span = f"{window.offset_s:.1f}s_{window.offset_s + window.duration_s:.1f}s"
         with atomic_write(out / f"{max(score, 0):.3f}_{rank}_{recording}_{span}.flac") as partial:
             partial.write_bytes(content)

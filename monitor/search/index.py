@@ -9,6 +9,7 @@ from usearch.index import MetricKind, search
 
 from monitor.audio.samples import Floats
 from monitor.models.embeddings import SKETCH_BYTES, sketches, unit, unpacked
+from monitor.models.model import taught_logits
 from monitor.search.embedder import Embedded
 from monitor.search.moments import Hit, Moment, best_moments
 from monitor.store import embeddings
@@ -108,7 +109,15 @@ class Index:
         while True:
             windows, vectors, are_all = self.candidates(direction, count)
             scores = self.similarities(direction, vectors)
-            hits = best_moments(windows, scores, top, self.space.window_s, known)
+            hits = best_moments(windows, scores, top, known)
             if len(hits) == top or are_all or count >= MOST_CANDIDATES:
                 return hits
             count = MOST_CANDIDATES
+
+    def least_sure(
+        self, layer: Floats, examples: Floats, top: int, known: Iterable[Moment]
+    ) -> list[Hit]:
+        """Of the windows near some examples, those whose logit under `layer` is nearest to 0."""
+        windows, vectors, _ = self.candidates(unit(self.centred(examples).sum(axis=0)))
+        doubts = np.exp(-np.abs(taught_logits(layer[None], vectors)[:, 0]))
+        return best_moments(windows, doubts, top, known)

@@ -37,7 +37,7 @@ def _reach_s(
 
 
 def best_moments(
-    windows: Sequence[Window], scores: Floats, top: int, window_s: float, known: Iterable[Moment]
+    windows: Sequence[Window], scores: Floats, top: int, known: Iterable[Moment]
 ) -> list[Hit]:
     """The best window of each of the best moments."""
     scored = [Hit(*pair) for pair in zip(windows, scores.tolist(), strict=True)]
@@ -61,6 +61,8 @@ def best_moments(
         timeline.sort()
         own = timeline.index((at_s, score))
         sides = (reversed(timeline[:own]), timeline[own:])
-        ends_s = (_reach_s(at_s, side, SAME_BOUT * score, MOST_STEP * window_s) for side in sides)
+        ends_s = (
+            _reach_s(at_s, side, SAME_BOUT * score, MOST_STEP * window.duration_s) for side in sides
+        )
         earlier.append(Moment(window.origin, *ends_s))
     return hits

@@ -56,6 +56,7 @@ class Window(NamedTuple):
     time_s: float
     is_time_assumed: bool
     vector: bytes
+    duration_s: float
 
     @property
     def origin(self) -> str:
@@ -184,18 +185,19 @@ def blocks(db: Db, space: str, span: SiteSpan) -> Iterator[list[tuple[int, bytes
         yield some
 
 
-def windows(db: Db, ids: Iterable[int]) -> list[Window]:
-    """Those that exist, in the order of their ids."""
+def windows(db: Db, ids: Iterable[int], space: str | None = None) -> list[Window]:
+    """Those that exist, in any space or in one, in the order of their ids."""
     found = db.execute(
         f"""SELECT e.id, sites.name, sites.zone, b.source, r.key, r.path, offset_s,
-                   b.start_s + offset_s, r.is_start_assumed, vector
+                   b.start_s + offset_s, r.is_start_assumed, vector, s.window_s
             FROM embeddings e CROSS JOIN embedding_blocks b ON b.id = e.id / {BLOCK_WINDOWS}
-            JOIN sites ON sites.id = b.site LEFT JOIN recordings r ON r.id = b.recording
+            CROSS JOIN sites ON sites.id = b.site LEFT JOIN recordings r ON r.id = b.recording
+            CROSS JOIN embedding_spaces s ON s.id = b.space AND s.name = ifnull(?, s.name)
             WHERE e.id IN (SELECT value FROM json_each(?)) ORDER BY e.id""",
-        (json.dumps(list(ids)),),
+        (space, json.dumps(list(ids))),
     )
     return [
-        Window(*row[:5], row[5] and os.fsdecode(row[5]), row[6], row[7], bool(row[8]), row[9])
+        Window(*row[:5], row[5] and os.fsdecode(row[5]), row[6], row[7], bool(row[8]), *row[9:])
         for row in found
     ]
 

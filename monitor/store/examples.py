@@ -64,17 +64,17 @@ def marks(db: Db, space: str) -> list[Mark]:
     ]
 
 
-def marked_sounds(db: Db, space: str) -> list[Row]:
+def marked_sounds(db: Db) -> list[Row]:
     return rows(
         db,
         """SELECT sound, sum(is_right) AS "right", sum(NOT is_right) AS wrong FROM marks
-           WHERE space = :space GROUP BY sound""",
-        space=space,
+           GROUP BY sound""",
     )
 
 
-def forget_marks(db: Db, space: str, sound: str) -> None:
-    db.execute("DELETE FROM marks WHERE space = ? AND sound = ?", (space, sound))
+def forget_marks(db: Db, sound: str) -> int:
+    """Returns how many there were."""
+    return db.execute("DELETE FROM marks WHERE sound = ?", (sound,)).rowcount
 
 
 def recording_keys(db: Db) -> list[str]:
