@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from export.checkpoints import Trained, trained_in
+from export.checkpoints import trained_in
 from export.held_out import choose_held_out, held_out_calibration_set
 from export.manifest import Options, assemble
 from export.provenance import write_credits
@@ -19,19 +19,6 @@ from train.run import Run
 log = logging.getLogger(__name__)
 
 FIT_INTERVALS = 3000
-DRY_RUN_INTERVALS = 12
-
-
-def _usual_fit_intervals(trained: Sequence[Trained]) -> int:
-    if all(each.finished for each in trained):
-        return FIT_INTERVALS
-    log.warning(
-        "training is unfinished, so the bundle is fitted on only %d intervals, as a dry run; "
-        "--fit-intervals %d fits it in full",
-        DRY_RUN_INTERVALS,
-        FIT_INTERVALS,
-    )
-    return DRY_RUN_INTERVALS
 
 
 def export_bundle(folders: Sequence[Path], out: Path, options: Options) -> Manifest:
@@ -41,7 +28,10 @@ def export_bundle(folders: Sequence[Path], out: Path, options: Options) -> Manif
     if not trained:
         raise UsageError("these runs hold no checkpoint; run `songpost train` first")
     held_out = choose_held_out(trained)
-    intervals = options.fit_intervals or _usual_fit_intervals(trained)
+    intervals = options.fit_intervals or FIT_INTERVALS
+    for name in dict.fromkeys(each.member.name for each in trained if not each.finished):
+        log.warning("%s is exported as it stands; `songpost train` would go on with it", name)
+    fits_weights = not all(run.plan.recipe.equal_weights for run in runs)
     with staged(out) as folder:
         manifest = assemble(trained, folder, options)
         write_credits(runs, folder / CREDITS)
@@ -50,4 +40,5 @@ def export_bundle(folders: Sequence[Path], out: Path, options: Options) -> Manif
         anywhere = Bundle(folder, manifest.model_copy(update={"region": None}))
         analyser = Analyser(Settings(device="cpu"), bundle=anywhere)
         calibration_set = held_out_calibration_set(held_out, analyser, intervals)
-        return Bundle.write(folder, fit(manifest, calibration_set)).manifest
+        fitted = fit(manifest, calibration_set, fits_weights=fits_weights)
+        return Bundle.write(folder, fitted).manifest

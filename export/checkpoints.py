@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from torch import nn
 
 from train.recipe import MemberRecipe
-from train.run import CHECKPOINT, Run, snapshot_names
+from train.run import CHECKPOINT, UNADAPTED, Run, snapshot_names
 
 log = logging.getLogger(__name__)
 
@@ -36,5 +36,6 @@ def trained_in(run: Run) -> Iterator[Trained]:
         if not checkpoint:
             log.warning("%s: %s has not been trained, and is left out", run.folder, member.name)
             continue
-        for name in snapshot_names(member, checkpoint["history"]) or [CHECKPOINT]:
+        names = snapshot_names(member, checkpoint["history"]) or [CHECKPOINT]
+        for name in [UNADAPTED] if run.path_of(member, UNADAPTED).exists() else names:
             yield Trained(run, member, name, checkpoint["finished"])

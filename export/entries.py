@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 RANGE_WINDOWS = 96  # on which the quantiser measures each layer's range
 CHECK_WINDOWS = 24  # on which each graph is compared with torch
-DRY_RUN_DIVISOR = 8  # an unfinished run is exported on that many times fewer
+TRIAL_DIVISOR = 8  # a trial is exported on that many times fewer
 FLOAT_TOLERANCE = 1e-3  # of any score
 QUANTISED_TOLERANCE = 0.06  # of each window's worst score, on average, in int8 and half precision
 
@@ -35,15 +35,15 @@ QUANTISED_TOLERANCE = 0.06  # of each window's worst score, on average, in int8 
 class _Exporter:
     """Writes one network's graphs into a scratch folder, and checks them against torch."""
 
-    def __init__(self, trained: Trained, name: str, scratch: Path) -> None:
+    def __init__(self, trained: Trained, name: str, scratch: Path, is_trial: bool) -> None:
         self._trained = trained
         self._name = name
         self._scratch = scratch
         self._member = trained.member
         self._network = trained.network()
-        trained_on = ~trained.run.held_out(trained.member)
+        trained_on = trained.run.trains_on(trained.member)
         self._batches = Batches(trained.run, trained.member, trained_on, torch.device("cpu"))
-        self._divisor = 1 if trained.finished else DRY_RUN_DIVISOR
+        self._divisor = TRIAL_DIVISOR if is_trial else 1
         self._inputs = self._training_windows(CHECK_WINDOWS, seed=1)
 
     def _training_windows(self, count: int, seed: int) -> list[Floats]:
@@ -117,11 +117,13 @@ class _Exporter:
         return float(counter.get_total_flops())
 
 
-def export_entry(trained: Trained, name: str, folder: Path) -> tuple[Entry, float]:
+def export_entry(
+    trained: Trained, name: str, folder: Path, *, is_trial: bool = False
+) -> tuple[Entry, float]:
     """Write one network into `folder`. Also gives its cost, in operations a second of audio."""
     member = trained.member
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        exporter = _Exporter(trained, name, Path(scratch))
+        exporter = _Exporter(trained, name, Path(scratch), is_trial)
         is_large = member.network.kind == "backbone"  # the others gain nothing from int8
         quantised = exporter.write_quantised() if is_large else None
         graph, files = quantised or exporter.write_float()

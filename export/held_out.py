@@ -19,6 +19,7 @@ from monitor.pipeline.intervals import Interval, Origin
 from monitor.pipeline.recordings import cut
 from train.augment.distance import Distance
 from train.augment.mixing_options import Mixing, Overlay
+from train.data.folds import fingerprint
 from train.engine.batches import Batches
 from train.models.networks import Network
 from train.recipe import MemberRecipe
@@ -54,12 +55,12 @@ class HeldOut:
 
 def _trained_on(members: Sequence[Trained], run: Run) -> Bools:
     """(recordings of `run`,): those that any of the members learnt from, in whichever run."""
-    paths: set[Path] = set()
+    seen: set[bytes | Path] = set()
     for each in members:
         recordings = each.run.plan.recordings
-        held_out = each.run.held_out(each.member)
-        paths.update(recordings[index].path for index in np.flatnonzero(~held_out))
-    return np.array([row.path in paths for row in run.plan.recordings])
+        paths = {recordings[at].path for at in np.flatnonzero(each.run.trains_on(each.member))}
+        seen.update(map(fingerprint, paths))
+    return np.array([fingerprint(row.path) in seen for row in run.plan.recordings])
 
 
 def choose_held_out(trained: Sequence[Trained]) -> HeldOut:
@@ -81,8 +82,10 @@ def choose_held_out(trained: Sequence[Trained]) -> HeldOut:
     return HeldOut(run, usable, is_unseen=False)
 
 
-def _recordings(held_out: HeldOut, analyser: Analyser) -> Iterator[Labelled]:
-    """The first few intervals of each recording, with the recordings shuffled."""
+def recorded_intervals(
+    held_out: HeldOut, analyser: Analyser, most: int | None = INTERVALS_PER_RECORDING
+) -> Iterator[Labelled]:
+    """The first few intervals of each recording, shuffled by recording. Its index is the identity."""
     for index in np.random.default_rng(0).permutation(np.flatnonzero(held_out.usable)):
         row = held_out.run.plan.recordings[index]
         samples, rate_hz, _ = read_audio(row.path)
@@ -92,18 +95,20 @@ def _recordings(held_out: HeldOut, analyser: Analyser) -> Iterator[Labelled]:
         start_s = row.when.timestamp() if row.when else None
         origin = Origin(str(index), "fit", start_s=start_s, place=row.place)
         intervals = cut([Block(samples, rate_hz)], origin, analyser.window_plan)
-        for interval in islice(intervals, INTERVALS_PER_RECORDING):
+        for interval in islice(intervals, most):
             yield interval, [row.species]
 
 
-def _mixtures(held_out: HeldOut, analyser: Analyser) -> Iterator[Labelled]:
+def mixed_intervals(
+    held_out: HeldOut, analyser: Analyser, mixing: Mixing = SOUNDSCAPE
+) -> Iterator[Labelled]:
     """Endless soundscapes: several birds, near and far, over noise."""
     front_end = FrontEnd(window_s=analyser.window_plan.interval_s)
     chorus = MemberRecipe(
         name="chorus",
         front_end=front_end,
         network=Network(),
-        mixing=SOUNDSCAPE,
+        mixing=mixing,
         distance=Distance(probability=0.5),
     )
     batches = Batches(held_out.run, chorus, held_out.usable, torch.device("cpu"))
@@ -116,7 +121,7 @@ def _mixtures(held_out: HeldOut, analyser: Analyser) -> Iterator[Labelled]:
         for wave, size, targets in zip(waves, plan.sizes, plan.targets["species"], strict=True):
             full_scale = 2 * np.abs(wave).max() + np.float32(1e-9)  # so that nothing looks clipped
             block = Block(wave[:size, None] / full_scale, front_end.rate_hz)
-            names = [labels[column].scientific_name for column in np.flatnonzero(targets)]
+            names = [labels[column].scientific_name for column in np.flatnonzero(targets == 1)]
             for interval in cut([block], origin, analyser.window_plan):
                 yield interval, names
 
@@ -126,10 +131,10 @@ def _recordings_then_mixtures(
 ) -> Iterator[Labelled]:
     """Up to `count` intervals, as many of one kind as of the other."""
     recorded = 0
-    for labelled in islice(_recordings(held_out, analyser), count // 2):
+    for labelled in islice(recorded_intervals(held_out, analyser), count // 2):
         recorded += 1
         yield labelled
-    yield from islice(_mixtures(held_out, analyser), recorded)
+    yield from islice(mixed_intervals(held_out, analyser), recorded)
 
 
 def held_out_calibration_set(held_out: HeldOut, analyser: Analyser, count: int) -> CalibrationSet:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from export.checkpoints import Trained
 from export.entries import export_entry
 from export.provenance import region_of
+from monitor.evaluation.calibration.fitting import FEWEST_DETECTIONS
 from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region, find_bundle
 from monitor.models.staging import combined, copy_graph
 from monitor.settings import slug
@@ -28,6 +29,11 @@ class Options:
     base: str | None = None  # a bundle that supplies whatever the runs lack
     fit_intervals: int | None = None
 
+    @property
+    def fits_nothing(self) -> bool:
+        """Whether the user asked for too few intervals to fit on."""
+        return self.fit_intervals is not None and self.fit_intervals < FEWEST_DETECTIONS
+
 
 class _Exported(NamedTuple):
     trained: Trained
@@ -35,7 +41,9 @@ class _Exported(NamedTuple):
     cost: float  # in operations a second of audio
 
 
-def _export_all(trained: Sequence[Trained], folder: Path) -> dict[str, list[_Exported]]:
+def _export_all(
+    trained: Sequence[Trained], folder: Path, options: Options
+) -> dict[str, list[_Exported]]:
     """By role. Networks that share a name are numbered. Only one speech detector is kept."""
     by_role: dict[str, list[_Exported]] = {"species": [], "gate": [], "speech": []}
     times_seen: Counter[str] = Counter()
@@ -47,7 +55,8 @@ def _export_all(trained: Sequence[Trained], folder: Path) -> dict[str, list[_Exp
             continue
         if times_seen[name] > 1:
             name = f"{name}-{times_seen[name]}"
-        entry, cost = export_entry(each, name, folder)
+        is_trial = options.fits_nothing and not each.finished
+        entry, cost = export_entry(each, name, folder, is_trial=is_trial)
         by_role[role].append(_Exported(each, entry, cost))
     return by_role
 
@@ -86,7 +95,7 @@ def _completed_from(base: Bundle, fields: Fields, folder: Path) -> Manifest:
 
 def assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Manifest:
     """Without a member that names species, the base bundle is by default the starter."""
-    exported = _export_all(trained, folder)
+    exported = _export_all(trained, folder, options)
     fields: Fields = {"name": options.name}
     if exported["gate"]:
         fields["gates"] = tuple(gate.entry for gate in exported["gate"])

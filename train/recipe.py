@@ -15,6 +15,7 @@ from train.augment.blending import Blending
 from train.augment.distance import Distance
 from train.augment.mixing_options import Mixing
 from train.augment.warping import Warping
+from train.augment.waveforms import LEVEL_FRAME_SIZE
 from train.data.folds import Grouping
 from train.models.networks import Network
 from train.models.optimiser_options import Optimiser, Teaching
@@ -31,11 +32,13 @@ class MemberRecipe(Config):
     """What it learns: to name `species`, to tell whether any bird is present (`gate`), or to detect
     `speech`.
     """
-    fold: int = Field(default=0, ge=0)
-    """The fold that it never trains on, and is validated on. Folds are counted from 0."""
+    fold: int | None = Field(default=0, ge=0)
+    """The fold that it never trains on, and is validated on. Folds are counted from 0. With `null`
+    it trains on everything, and its bundle is uncalibrated.
+    """
     starts_from: str | None = None
-    """An earlier member whose trained weights it begins with. The two must have the same role, fold
-    and backbone.
+    """An earlier member whose trained weights it begins with. The two must have the same role and
+    backbone, and the same fold unless this one has none.
     """
     draft: bool = False
     """Whether it is only there for later members to start or learn from. A draft is not exported.
@@ -63,6 +66,7 @@ class MemberRecipe(Config):
     def _check(self) -> Self:
         if self.front_end.features == "waveform":
             raise ValueError("only imported models read the waveform")
+        self._check_sizes()
         if self.network.reads_context and self.network.kind != "fazekas":
             raise ValueError("only the kind `fazekas` reads context")
         is_full_inception = (
@@ -78,13 +82,22 @@ class MemberRecipe(Config):
             raise ValueError("a member with teachers needs the sigmoid loss, and no blending")
         return self
 
+    def _check_sizes(self) -> None:
+        spec = self.front_end
+        shortest_size = spec.window_size - self.mixing.jitter_s * spec.rate_hz
+        if shortest_size < max(LEVEL_FRAME_SIZE, spec.fft_size):
+            raise ValueError("window_s, less any jitter_s, is too short to make a spectrogram of")
+        if spec.high_pass_hz >= spec.rate_hz / 2:
+            raise ValueError("high_pass_hz must be below half of rate_hz")
+        if sum(self.warping.cut_bands) >= spec.bands:
+            raise ValueError("cut_bands would leave no bands")
+
     def can_start(self, child: "MemberRecipe") -> bool:
         """Whether its weights fit the child's network, and have not seen the child's fold."""
-        return (
-            self.network.kind == "backbone"
-            and self._shares(child, "network.kind", "network.name")
-            and bool(self.network.auxiliary_weight) == bool(child.network.auxiliary_weight)
-        )
+        if self.network.kind != "backbone":
+            return self._shares(child, "network", "front_end")
+        has_same_heads = bool(self.network.auxiliary_weight) == bool(child.network.auxiliary_weight)
+        return has_same_heads and self._shares(child, "network.kind", "network.name")
 
     def can_teach(self, student: "MemberRecipe") -> bool:
         """Whether it can score the student's waveforms, and has not seen the student's fold."""
@@ -93,9 +106,9 @@ class MemberRecipe(Config):
         )
 
     def _shares(self, other: "MemberRecipe", *options: str) -> bool:
-        """Whether the two have the same role, the same fold, and the same values of `options`."""
-        values = attrgetter("role", "fold", *options)
-        return bool(values(self) == values(other))
+        """Whether the two have the same role and `options`, and it keeps the other's fold out."""
+        values = attrgetter("role", *options)
+        return other.fold in (self.fold, None) and bool(values(self) == values(other))
 
 
 def _check_dependencies(member: MemberRecipe, earlier: Sequence[MemberRecipe]) -> None:
@@ -131,6 +144,8 @@ class Recipe(Config):
     """Without `--species-list`, a species needs this many recordings to be named. A rarer one
     counts among the other birds.
     """
+    equal_weights: bool = False
+    """Whether the bundle takes a plain mean of its members. Otherwise export fits their weights."""
     members: tuple[MemberRecipe, ...] = Field(min_length=1)
     """The networks, in the order in which they are trained."""
 
@@ -140,7 +155,7 @@ class Recipe(Config):
             raise ValueError("two members have the same name")
         if all(member.draft for member in self.members):
             raise ValueError("every member is a draft, so there would be nothing to export")
-        if any(member.fold >= self.folds for member in self.members):
+        if any((member.fold or 0) >= self.folds for member in self.members):
             raise ValueError(f"a member's fold must be below {self.folds}")
         for position, member in enumerate(self.members):
             _check_dependencies(member, self.members[:position])

@@ -1,6 +1,7 @@
 """A run on disk: `run.json` says what is learnt from what, and each member has a folder."""
 
 import json
+import logging
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,16 @@ from monitor.common.files import atomic_write
 from monitor.evaluation.ranking import Bools
 from monitor.models.labels import Label
 from train.data.audio_cache import AudioCache
-from train.data.folds import assign_folds
+from train.data.folds import NO_FOLD, assign_folds, kept_folds
 from train.data.recording import Recording
 from train.data.species import background_columns, label_columns
 from train.models.networks import build_network
 from train.recipe import MemberRecipe, Recipe
 
+log = logging.getLogger(__name__)
+
 CHECKPOINT = "checkpoint"
+UNADAPTED = "unadapted"  # a gate's weights without --site, saved only if they did better
 HEADS = ("head.", "auxiliary.fc.")  # the weights that have a row for each species
 
 
@@ -34,6 +38,55 @@ class Plan(Config):
     labels: tuple[Label, ...]
     recordings: tuple[Recording, ...]
     earlier: Path | None = None  # a run whose weights this one starts from
+    folds: tuple[int, ...] | None = None  # each recording's, from the moment that the run starts
+
+
+def _inherited_folds(plan: Plan, earlier: "Run") -> list[tuple[Recording, int]]:
+    """The earlier run's folds, less any that a member is to hold out but has learnt from."""
+    earlier_fold = {member.name: member.fold for member in earlier.plan.recipe.members}
+    spoilt = {
+        member.fold
+        for member in plan.recipe.members
+        if earlier_fold.get(member.name, member.fold) != member.fold
+    }
+    return [
+        (recording, NO_FOLD if fold in spoilt else fold)
+        for recording, fold in zip(earlier.plan.recordings, earlier.folds.tolist(), strict=True)
+    ]
+
+
+def _dealt(plan: Plan) -> NDArray[np.int64]:
+    return assign_folds(plan.recordings, plan.labels, plan.recipe.folds, plan.recipe.grouping)
+
+
+def _new_folds(plan: Plan) -> NDArray[np.int64]:
+    history = _inherited_folds(plan, Run(plan.earlier)) if plan.earlier else []
+    return kept_folds(plan.recordings, plan.recipe.grouping, _dealt(plan), history)
+
+
+def _reconstructed_folds(plan: Plan) -> NDArray[np.int64]:
+    """For a run that stored none. It dealt anew, whatever its inherited weights had learnt from."""
+    dealt = _dealt(plan)
+    history = list(zip(plan.recordings, dealt.tolist(), strict=True))
+    if plan.earlier:
+        earlier = Run(plan.earlier) if _is_plan(plan.earlier / "run.json") else None
+        if not earlier or not set(earlier.plan.recordings) <= set(plan.recordings):
+            log.warning("the run in %s is gone, so no recording counts as held out", plan.earlier)
+            return np.full_like(dealt, NO_FOLD)
+        history += _inherited_folds(plan, earlier)
+    return kept_folds(plan.recordings, plan.recipe.grouping, dealt, history)
+
+
+def _is_resumed_by(stored: Plan, given: Plan) -> bool:
+    """A run that stored no folds is from a release whose defaults and recipes have changed since."""
+    given = given.model_copy(update={"folds": stored.folds})
+    if stored.folds is not None or stored == given:
+        return stored == given
+    old_names, names = ({each.name for each in plan.recipe.members} for plan in (stored, given))
+    if not old_names <= names or given.model_copy(update={"recipe": stored.recipe}) != stored:
+        return False
+    log.warning("an earlier release began this run, so it keeps the recipe that it began with")
+    return True
 
 
 def _is_plan(path: Path) -> bool:
@@ -71,11 +124,13 @@ class Run:
         """Begin a run, or resume the same one. A folder with no checkpoint yet takes any plan."""
         if not any(folder.glob(f"*/{CHECKPOINT}.pt")):
             _check_replaceable(folder, plan)
+            if plan.folds is None:
+                plan = plan.model_copy(update={"folds": tuple(_new_folds(plan).tolist())})
             folder.mkdir(parents=True, exist_ok=True)
             with atomic_write(folder / "run.json") as partial:
                 partial.write_text(plan.model_dump_json(), encoding="utf-8")
         run = cls(folder)
-        if run.plan != plan:
+        if not _is_resumed_by(run.plan, plan):
             raise UsageError(
                 f"{folder} holds a run with another recipe or data; choose a new --out, "
                 f"and add `--from {folder}` to carry its weights into the new run"
@@ -94,14 +149,19 @@ class Run:
 
     @cached_property
     def folds(self) -> NDArray[np.int64]:
-        """(recordings,): each one's fold."""
-        recipe = self.plan.recipe
-        return assign_folds(self.plan.recordings, self.plan.labels, recipe.folds, recipe.grouping)
+        """(recordings,): each one's fold, or NO_FOLD."""
+        if self.plan.folds is None:
+            return _reconstructed_folds(self.plan)
+        return np.array(self.plan.folds)
+
+    def trains_on(self, member: MemberRecipe) -> Bools:
+        """(recordings,): all that lie outside the member's fold."""
+        return np.asarray(self.folds != member.fold)
 
     def held_out(self, member: MemberRecipe) -> Bools:
         """(recordings,): those that the member never trains on. The site's have no labels to test."""
         is_labelled = [recording.kind != "site" for recording in self.plan.recordings]
-        return np.asarray((self.folds == member.fold) & is_labelled)
+        return np.asarray(~self.trains_on(member) & is_labelled)
 
     def audio(self, member: MemberRecipe) -> AudioCache:
         keep_channels = member.scoring.channels == "each"
@@ -152,15 +212,18 @@ class Run:
                 weights[name] = old
         return weights
 
+    def path_of(self, member: MemberRecipe, name: str) -> Path:
+        return self.folder / member.name / f"{name}.pt"
+
     def load(self, member: MemberRecipe, name: str = CHECKPOINT) -> dict[str, Any] | None:
         """A member's checkpoint or one of its snapshots, if that has been saved."""
-        path = self.folder / member.name / f"{name}.pt"
+        path = self.path_of(member, name)
         return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
     def save(self, member: MemberRecipe, content: dict[str, Any], name: str = CHECKPOINT) -> None:
-        folder = self.folder / member.name
-        folder.mkdir(exist_ok=True)
-        with atomic_write(folder / f"{name}.pt") as partial:
+        path = self.path_of(member, name)
+        path.parent.mkdir(exist_ok=True)
+        with atomic_write(path) as partial:
             torch.save(content, partial)
 
 

@@ -10,7 +10,8 @@ rows:
         network: {name: mobilenetv2_100.ra_in1k, auxiliary_weight: 0, dropout: 0.2}
         warping: {cut_bands: [5, 3], time_pieces: {piece: [5, 50]}, band_pieces: {piece: [5, 50]}}
         optimiser: &short {kind: adamw, schedule: one_cycle, steps: 1200, batch_size: 32, learning_rate: 0.002,
-                           weight_decay: 0.01, patience: null, snapshots: 0, validate_every: 600}
+                           weight_decay: 0.01, patience: null, snapshots: 0, validate_every: 600,
+                           gradient_limit: 5}
   lasseck-no-noise:
     recipe: *lasseck
     member:
@@ -27,6 +28,7 @@ rows:
     recipe: &fazekas
       base: fazekas
       every_member:
+        draft: false
         front_end: {rate_hz: 22050, window_s: 1.48608, fft_size: 256, hop_size: 128, bands: 64}
         scoring: {hop_s: 0.74304}
         network: {filters: 16}

@@ -46,6 +46,7 @@ def serve(folder):
             )
             if address.path.endswith("download"):
                 content = rows[int(address.path.split("/")[1])]["path"].read_bytes()
+                status, content = server.faults.get(address.path, (status, content))
             elif status == 200:
                 content = json.dumps(
                     {"numPages": 5, "recordings": entries[5 * int(query["page"]) - 5 :][:5]}
@@ -57,6 +58,7 @@ def serve(folder):
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Api)
     server.asked, server.close = [], server.shutdown
+    server.faults = {}  # (status, content) by path
     server.env = {
         **os.environ,
         "SONGPOST_XENO_CANTO_URL": f"http://127.0.0.1:{server.server_port}",

@@ -13,40 +13,46 @@ from monitor.audio.synthetic import RATE_HZ, verse
 from monitor.models.bundle import STARTER, Bundle
 from tests.support import isolated, replay, songpost, synthetic_song, until, write
 from tests.support.training import SONGLESS_VERSE, SPECIES, train
-from train.recipe import SHIPPED
+from train.engine.adaptation import TWIN_FOLDER
+from train.engine.forecast import check_networks
+from train.recipe import SHIPPED, expanded, load_recipe
 from train.run import Run
 
 # One network of each kind, in several runs, with two gates of the same name.
 EXPORTED = {
     "lasseck-m2": ["m2"],
-    "fazekas": ["fazekas-256"],
-    "starter": ["gate", "speech", "small-a"],
+    "fazekas": ["fazekas-256-draft", "fazekas-256"],
+    "starter": ["gate", "speech", "small-draft", "small-a"],
     "gate": ["gate"],
 }
+# A large backbone is built at its own size once, in `lasseck-m2`. Elsewhere a tiny one stands in.
+STAND_IN = {"name": "test_resnet", "auxiliary_weight": 0, "frozen_layers": 0}
+LARGE = ("inception", "tf_efficientnet")
 
 
-def train_one_step(data, recipe, folder, members=()):
+def train_one_step(data, recipe, folder, members=(), *, stand_in=False):
     changes = {"network": {"pretrained": False}, "optimiser": {"batch_size": 3}}
+    tree = expanded({"base": recipe, "every_member": changes})
+    for member in tree["members"]:
+        if stand_in and member["network"].get("name", "").startswith(LARGE):
+            member["network"] |= STAND_IN
     path = folder / f"{recipe}.yaml"
-    path.write_text(json.dumps({"base": recipe, "every_member": changes}))
+    path.write_text(json.dumps(tree))
     train(data, path, folder / recipe, "--max-steps", 1, *(f"--member={name}" for name in members))
     return Run(folder / recipe)
 
 
 @pytest.mark.parametrize("recipe", sorted(path.stem for path in SHIPPED.glob("*.yaml")))
 def test_every_member_of_a_shipped_recipe_takes_a_step(data, tmp_path, recipe):
-    run = train_one_step(data, recipe, tmp_path)
+    check_networks(recipe, load_recipe(recipe))  # the real backbones can read their spectrograms
+    run = train_one_step(data, recipe, tmp_path, stand_in=True)
     for member in run.plan.recipe.members:
         (line,) = run.load(member)["history"]
         assert (line["step"], line["loss"] > 0) == (1, True)
-    shutil.rmtree(run.folder)  # an InceptionV3's checkpoint takes a quarter of a gigabyte
 
 
 def test_runs_export_into_one_bundle_that_replays(data, tmp_path):
-    runs = []
-    for recipe, members in EXPORTED.items():
-        drafts = ["small-draft"] if recipe == "starter" else []
-        runs.append(train_one_step(data, recipe, tmp_path, [*drafts, *members]).folder)
+    runs = [train_one_step(data, name, tmp_path, own).folder for name, own in EXPORTED.items()]
     done = songpost("export", *runs, "--out", tmp_path / "all", "--fit-intervals", 2)
     assert len(set(re.findall(r"(\S+): ONNX is within", done.stderr))) == 6
     stereo = np.stack([synthetic_song(species) for species in SPECIES[:2]], axis=1)
@@ -59,6 +65,7 @@ def test_runs_export_into_one_bundle_that_replays(data, tmp_path):
         "gate",
         "gate-2",
     ]
+    shutil.rmtree(tmp_path / "lasseck-m2")  # its checkpoint takes a quarter of a gigabyte
 
 
 def rain(seed):
@@ -70,8 +77,9 @@ def rain(seed):
     return np.convolve(drips, splash, "same").astype(np.float32) + verse(SONGLESS_VERSE)[:, 0]
 
 
-def test_a_gate_adapts_to_a_site_and_joins_the_starter(data, tmp_path):
-    for seed in range(4):
+def test_a_gate_adapts_to_a_site_and_joins_the_starter(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("train.engine.validation.MIXTURE_BATCHES", 3)
+    for seed in range(8):
         write(tmp_path / f"site/{seed}.wav", rain(seed), RATE_HZ)
     smaller = {
         "front_end": {"bands": 24, "hop_size": 1024},
@@ -83,9 +91,10 @@ def test_a_gate_adapts_to_a_site_and_joins_the_starter(data, tmp_path):
     birds = [rain(20 + at) + synthetic_song(name, 9, RATE_HZ) for at, name in enumerate(SPECIES)]
     later = write(tmp_path / "later.wav", np.concatenate([rain(10), rain(11), *birds]), RATE_HZ)
     heard = {}
-    for name, more in (("plain", []), ("adapted", ["--site", tmp_path / "site"])):
-        train(data, recipe, tmp_path / f"{name}-run", "--member", "gate", *more)
-        songpost("export", tmp_path / f"{name}-run", "--out", tmp_path / name, "--fit-intervals", 2)
+    run = tmp_path / "adapted-run"
+    train(data, recipe, run, "--member", "gate", "--site", tmp_path / "site")
+    for name, folder in (("plain", run / TWIN_FOLDER), ("adapted", run)):
+        songpost("export", folder, "--out", tmp_path / name, "--fit-intervals", 2)
         reports = replay(later, "--model", tmp_path / name)
         heard[name] = [report["presence"] > 0.5 for report in reports]
     assert heard == {"plain": [True] * 5, "adapted": [False, False, True, True, True]}

@@ -68,7 +68,9 @@ class Mixer:
         self._outputs = {"species": species, "gate": 1, "speech": 1}
         self._jitter_size = round(config.jitter_s * audio.rate_hz)
         self.size = window_size + self._jitter_size  # of the longest chunk
-        self._shares = {pool: share for pool, share in config.foreground.items() if pools.has(pool)}
+        self._shares = {
+            pool: share for pool, share in config.foreground.items() if share and pools.has(pool)
+        }
         if not self._shares:
             raise UsageError(
                 "no recording is left for training; add recordings by other recordists"

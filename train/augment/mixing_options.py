@@ -14,6 +14,11 @@ SLOWEST = 0.25
 FASTEST = 4
 
 
+def _check_range(name: str, ends: tuple[float, float]) -> None:
+    if ends[0] > ends[1]:
+        raise ValueError(f"`{name}` is a range, so give the lower end first")
+
+
 class Overlay(Config):
     """A kind of sound that is added to the foreground of an example."""
 
@@ -37,6 +42,13 @@ class Overlay(Config):
     place.
     """
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_range("level_db", self.level_db)
+        if not 0 < self.length[0] <= self.length[1] <= 1:
+            raise ValueError("`length` must be two shares above 0 and up to 1, the lower first")
+        return self
+
 
 class Mixing(Config):
     """How an example's waveform is put together: one foreground chunk, and overlays on top of it."""
@@ -59,7 +71,7 @@ class Mixing(Config):
     """
     label_overlays: bool = True
     """Whether birds and speech in the overlays are labelled too, and not only the foreground."""
-    excuse_background: bool = False
+    excuse_background: bool = True
     """Whether a recording's `background_species` count as unknown instead of absent, so that
     nothing is learnt about them from it.
     """
@@ -100,6 +112,12 @@ class Mixing(Config):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        _check_range("level_db", self.level_db)
+        for name, shares in (("foreground", self.foreground), ("parts", self.parts)):
+            if not any(shares.values()) or min(shares.values()) < 0:
+                raise ValueError(f"`{name}` needs a share above 0, and none below")
+        if self.foreground.keys() & {"same", "neighbour"}:
+            raise ValueError("`same` and `neighbour` can supply only overlays")
         pools = {*self.foreground, *(overlay.pool for overlay in self.overlays)}
         if "stranger" in pools and 1 in self.speeds.get("stranger", [1]):
             raise ValueError("strangers need `speeds` other than 1")

@@ -42,8 +42,8 @@ def fetch(
     species_list: Annotated[Path | None, Option(help="Scientific names, one a line.")] = None,
     tags: Annotated[str, Option(help="Further search tags of xeno-canto.")] = 'len:"<180"',
     per_species: Annotated[int, Option(min=1, help="At most this many recordings of each.")] = 100,
-    no_derivatives: Annotated[
-        bool, Option("--no-derivatives", help="Also take recordings under ND licences.")
+    include_nd: Annotated[
+        bool, Option("--include-nd", help="Also take recordings whose licence forbids derivatives.")
     ] = False,
     pause_s: Annotated[float, Option(min=0, max=3600, help="Between requests.")] = 1.0,
 ) -> None:
@@ -62,7 +62,7 @@ def fetch(
         )
     check_folder("--out", out)
     check_files({"--out": out / TABLE}, [species_list])
-    downloader = Downloader(out, key, per_species, no_derivatives, pause_s)
+    downloader = Downloader(out, key, per_species, include_nd, pause_s)
     if species_list:
         lines = read_species_list(species_list)
         for written in (name for line in lines for name in Names(()).split(line)):

@@ -52,6 +52,8 @@ def train(
     """Train the networks of a recipe."""
     from monitor.formats.outputs import check_folder
     from train.data.audio_cache import cache_folder
+    from train.engine.adaptation import keep_better_gate, runs_to_train
+    from train.engine.forecast import check_networks, forecast
     from train.engine.loop import Trainer
     from train.engine.ranks import process_group
     from train.recipe import load_recipe
@@ -59,7 +61,9 @@ def train(
 
     check_folder("--out", out, [*data, *(noise or ()), site, earlier])
     loaded = load_recipe(recipe)
-    members = [find_member(loaded, name) for name in member] if member else loaded.members
+    for name in member or ():
+        find_member(loaded, name)
+    check_networks(recipe, loaded)
     with process_group(device or "auto") as rank:
         run = Run.start(out, make_plan(loaded, data, noise, species_list, site, codes, earlier))
         log.info(
@@ -69,6 +73,13 @@ def train(
             rank.device,
             cache_folder(),
         )
-        for each in members:
-            if _should_train(run.plan, each):
-                Trainer(run, each, rank).train(max_steps)
+        stored = run.plan.recipe
+        chosen = [find_member(stored, name) for name in member] if member else stored.members
+        members = [each for each in chosen if _should_train(run.plan, each)]
+        jobs = [(own, each) for each in members for own in runs_to_train(run, each)]
+        if rank.number == 0:
+            log.info("%s", forecast(jobs, rank, max_steps))
+        for own, each in jobs:
+            Trainer(own, each, rank).train(max_steps)
+            if own is not run and rank.number == 0:
+                keep_better_gate(run, own, each, rank.device)

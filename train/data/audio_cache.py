@@ -24,7 +24,7 @@ from train.data.segmentation import FRAME_SIZE, Method
 Int16Array = NDArray[np.int16]
 Part = Literal["original", "low_quality", "birds_only", "noise_only", "atmos_only"]
 # The arrays that are kept for a recording. Each method of segmentation has its marks.
-Form = Literal["file", "mp3", "salience", "elements"] | Method
+Form = Literal["file", "peak", "mp3", "salience", "elements"] | Method
 
 MARK_OF_PART = {
     "birds_only": segmentation.BIRDS,
@@ -106,6 +106,10 @@ class AudioCache:
         cumulative = self._array(index, "salience")
         return int(np.searchsorted(cumulative, share * cumulative[-1])) * FRAME_SIZE
 
+    def peak_db(self, index: int) -> float:
+        """The peak of the recording's file as it was recorded, relative to full scale."""
+        return 20 * float(np.log10(self._array(index, "peak")[0]))
+
     def elements(self, index: int) -> Floats:
         """A recording's sound elements, as `segmentation.elements` gives them."""
         return self._array(index, "elements")
@@ -118,7 +122,7 @@ class AudioCache:
             recording.path,
             status.st_size,
             status.st_mtime_ns,
-            None if form == "file" else recording.span_s,
+            None if form in ("file", "peak") else recording.span_s,
             self.rate_hz,
             self._high_pass_hz,
             self._keep_channels,
@@ -136,8 +140,12 @@ class AudioCache:
         return _mapped(path)
 
     def _make(self, index: int, form: Form) -> NDArray[Any]:
-        if form == "file":
-            return self._decoded(self._recordings[index].path)
+        if form in ("file", "peak"):
+            samples = self._decoded(self._recordings[index].path)
+            peak = max(float(np.abs(samples).max()), 1e-9)
+            return (
+                np.array([peak]) if form == "peak" else _to_int16(samples * np.float32(PEAK / peak))
+            )
         wave = mono(self.original(index).T.astype(np.float32) / np.float32(FULL_SCALE))
         if form == "mp3":
             return _to_int16(through_mp3(wave, self.rate_hz))
@@ -147,7 +155,7 @@ class AudioCache:
             return segmentation.elements(wave)
         return segmentation.marks(wave, self.rate_hz, form)
 
-    def _decoded(self, path: Path) -> Int16Array:
+    def _decoded(self, path: Path) -> Floats:
         """(channels, samples), at least one frame long."""
         samples, rate_hz, _ = read_audio(path)
         if not self._keep_channels:
@@ -156,9 +164,7 @@ class AudioCache:
         samples = resample(samples, rate_hz, self.rate_hz)
         samples = high_pass(samples, self.rate_hz, self._high_pass_hz)
         lacking = max(0, FRAME_SIZE - len(samples))
-        samples = np.pad(samples, ((0, lacking), (0, 0)))
-        peak = max(float(np.abs(samples).max()), 1e-9)
-        return _to_int16(samples.T * np.float32(PEAK / peak))
+        return np.pad(samples, ((0, lacking), (0, 0))).T
 
 
 def read_circular(wave: Int16Array, start: int, into: Int16Array) -> None:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urljoin, urlsplit
 
+from monitor.audio.decode import AudioFile
 from monitor.audio.files import SUFFIXES
-from monitor.common.download import Client, Refused
+from monitor.common.download import Client, Refused, Unreachable
 from monitor.common.errors import SongpostError, UsageError
-from monitor.common.files import atomic_write
+from monitor.common.files import PARTIAL_SUFFIX, atomic_write
 from monitor.common.numbers import number
 from monitor.common.tables import read_table
 from monitor.formats.cells import write_csv
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 KEY_VARIABLE = "XENO_CANTO_KEY"
 TABLE = "train.csv"
 PAGE_SIZE = 500
+MOST_UNREACHABLE = 10  # files in a row; then the fault is not theirs
 COLUMNS = (
     "file",
     "scientific_name",
@@ -105,8 +107,16 @@ def _cells(entry: Entry) -> Cells:
     }
 
 
+def _is_audio(path: Path) -> bool:
+    try:
+        with AudioFile(path) as file:
+            return next(file.blocks(0), None) is not None
+    except SongpostError:
+        return False
+
+
 def _earlier_rows(table: Path) -> Iterator[Cells]:
-    """The rows of an earlier run whose recordings are still there."""
+    """The rows of an earlier run whose recordings are still there, and are audio."""
     if not table.exists():
         return
     earlier = read_table(table, ["xc_id"])
@@ -116,7 +126,8 @@ def _earlier_rows(table: Path) -> Iterator[Cells]:
             "rename the table, or choose another --out"
         )
     for row in earlier:
-        if (table.parent / row.text("file")).is_file():
+        path = table.parent / row.text("file")
+        if path.is_file() and _is_audio(path):
             cells: Cells = {column: row.text(column) for column in COLUMNS}
             yield cells | {
                 column: _numeric(row.text(column), unit) for column, unit in PLACE_UNITS.items()
@@ -127,13 +138,13 @@ class Downloader:
     """Fills a folder with recordings and their `train.csv`, going on from any earlier run."""
 
     def __init__(
-        self, out: Path, key: str, per_species: int, no_derivatives: bool, pause_s: float = 1.0
+        self, out: Path, key: str, per_species: int, include_nd: bool, pause_s: float = 1.0
     ) -> None:
-        """With `no_derivatives`, recordings under such a licence are wanted too."""
+        """With `include_nd`, recordings under a no-derivatives licence are wanted too."""
         self._out = out
         self._key = key
         self._per_species = per_species
-        self._no_derivatives = no_derivatives
+        self._include_nd = include_nd
         site = os.environ.get("SONGPOST_XENO_CANTO_URL", "https://xeno-canto.org")
         self._api = f"{site}/api/3/recordings"
         self._client = Client(pause_s)
@@ -141,6 +152,7 @@ class Downloader:
         self._rows = {row["xc_id"] or row["file"]: row for row in _earlier_rows(self.table)}
         self.species = Counter(row["scientific_name"] for row in self._rows.values())
         self.skipped: Counter[str] = Counter()  # by reason
+        self._unreachable_in_a_row = 0
 
     def has_enough(self, species: str) -> bool:
         return self.species[species] >= self._per_species
@@ -168,7 +180,7 @@ class Downloader:
         licence = _licence(entry)
         if licence is None:
             return "under an unknown licence"
-        if "-ND" in licence and not self._no_derivatives:
+        if "-ND" in licence and not self._include_nd:
             return "under a no-derivatives licence"
         return None
 
@@ -178,6 +190,20 @@ class Downloader:
             return url
         separator = "&" if "?" in url else "?"
         return url + separator + urlencode({"key": self._key})
+
+    def _download(self, entry: Entry, path: Path) -> None:
+        """Afterwards `path` holds audio, or nothing."""
+        if path.exists() and _is_audio(path):
+            return
+        path.unlink(missing_ok=True)
+        try:
+            self._client.save(self._audio_url(entry), path)
+        except SongpostError:
+            path.with_name(path.name + PARTIAL_SUFFIX).unlink(missing_ok=True)
+            raise
+        if not _is_audio(path):
+            path.unlink()
+            raise SongpostError("what the server sent is not audio")
 
     def _fetch(self, entry: Entry) -> None:
         name = _scientific_name(entry)
@@ -189,12 +215,15 @@ class Downloader:
             return
         path = self._out / _file_name(entry)
         try:
-            if not path.exists():
-                self._client.save(self._audio_url(entry), path)
-        except Refused as error:
+            self._download(entry, path)
+        except SongpostError as error:
             log.error("XC%s: %s", xc_id, error)
             self.skipped["failed"] += 1
+            self._unreachable_in_a_row += isinstance(error, Unreachable)
+            if self._unreachable_in_a_row == MOST_UNREACHABLE:
+                raise SongpostError("xeno-canto keeps failing; the same command resumes") from None
             return
+        self._unreachable_in_a_row = 0
         self._rows[xc_id] = _cells(entry)
         self.species[name] += 1
 

@@ -20,6 +20,8 @@ from train.models.frontend import BatchFrontEnd
 from train.recipe import MemberRecipe
 from train.run import Run
 
+BIRD_POOLS = ("listed", "other", "bird", "stranger")
+
 
 class Batch(NamedTuple):
     inputs: list[Tensor]  # spectrograms (batch, rows, frames), then any contexts (batch, 7)
@@ -39,6 +41,18 @@ class _SiteAudio(NamedTuple):
     share: float  # of those examples
 
 
+def _with_added_birds(member: MemberRecipe) -> Mixing:
+    """With `site_adds`, birds are drawn so often that as many as before stay unblended."""
+    if not member.blending.site_adds:
+        return member.mixing
+    factor = 1 / (1 - member.blending.site)
+    foreground = {
+        pool: share * factor if pool in BIRD_POOLS else share
+        for pool, share in member.mixing.foreground.items()
+    }
+    return member.mixing.model_copy(update={"foreground": foreground})
+
+
 class Batches:
     """Makes a member's batches from the recordings that are marked `usable`."""
 
@@ -48,12 +62,12 @@ class Batches:
         spec = member.front_end
         recordings = run.plan.recordings
         pools = Pools(recordings, run.columns, run.backgrounds, usable, member.mixing.balance)
-        audio = run.audio(member)
+        audio = self._audio = run.audio(member)
 
         def mixer(config: Mixing) -> Mixer:
             return Mixer(config, pools, audio, spec.window_size, len(run.plan.labels))
 
-        self.mixer = mixer(member.mixing)
+        self.mixer = mixer(_with_added_birds(member) if pools.has("site") else member.mixing)
         self._site_audio = []
         if pools.has("site"):
             anything = mixer(Mixing(foreground={"site": 1}))
@@ -98,8 +112,10 @@ class Batches:
 
         targets = torch.tensor(plan.targets[member.role], device=self._device)
         pairs = choose_pairs(len(spectrograms), member.blending.blocks, rng)
-        self._test_mixing(spectrograms, plan, rng)
-        blocks_mixing(spectrograms, targets, pairs, member.front_end)
+        is_blended = member.blending.blocks or self._site_audio
+        levels_db = self._recorded_levels_db(plan) if is_blended else None
+        self._test_mixing(spectrograms, plan, levels_db, rng)
+        blocks_mixing(spectrograms, targets, pairs, member.front_end, levels_db)
 
         inputs = [spectrograms]
         if self._contexts:
@@ -117,13 +133,33 @@ class Batches:
         rng = np.random.default_rng(seed)
         return warp(front_end.unresized(waves), frames, spec, self._member.warping, rng)
 
-    def _test_mixing(self, spectrograms: Tensor, plan: BatchPlan, rng: np.random.Generator) -> None:
+    def _recorded_levels_db(self, plan: BatchPlan) -> Tensor | None:
+        """(batch,): how loud each foreground is in its file. None if the front end shows no level."""
+        if self._member.front_end.reference != "peak":
+            return None
+        _, firsts = np.unique(plan.rows, return_index=True)
+        chunks = torch.from_numpy(plan.chunks[firsts]).to(self._device).float()
+        peaks_db = [0 if at is None else self._audio.peak_db(at) for at in plan.foregrounds]
+        return self._front_end.peak_db(chunks) + chunks.new_tensor(peaks_db)
+
+    def _test_mixing(
+        self,
+        spectrograms: Tensor,
+        plan: BatchPlan,
+        levels_db: Tensor | None,
+        rng: np.random.Generator,
+    ) -> None:
         """Blend the site's audio into some of the examples, in place."""
         for site in self._site_audio:
             is_eligible = plan.targets["gate"][:, 0] == site.gate_target
             is_chosen = rng.random(len(spectrograms)) < site.share
             rows = np.flatnonzero(is_eligible & is_chosen).tolist()
-            if rows:
-                chunks = site.mixer.draw(len(rows), rng).chunks
-                of_site = self._front_end(torch.from_numpy(chunks).to(spectrograms))
-                spectrograms[rows] = blend(spectrograms[rows], of_site, self._member.front_end)
+            if not rows:
+                continue
+            site_plan = site.mixer.draw(len(rows), rng)
+            of_site = self._front_end(torch.from_numpy(site_plan.chunks).to(spectrograms))
+            louder_db = self._recorded_levels_db(site_plan)
+            if louder_db is not None and levels_db is not None:
+                louder_db -= levels_db[rows]
+            spec = self._member.front_end
+            spectrograms[rows] = blend(spectrograms[rows], of_site, spec, louder_db)

@@ -74,7 +74,7 @@ class Trainer:
         self._optimiser = build_optimiser(self._config, self.network)
         if checkpoint:
             self._optimiser.load_state_dict(checkpoint["optimiser"])
-        self.batches = Batches(run, member, ~run.held_out(member), rank.device)
+        self.batches = Batches(run, member, run.trains_on(member), rank.device)
         self.loader_workers = _loader_workers(rank)
         self.step: int = checkpoint.get("step", 0)
         self.history: list[dict[str, float]] = checkpoint.get("history", [])

@@ -33,6 +33,7 @@ NOT_AUGMENTATIONS = {
     "filter",
     "level_db",
     "speeds",
+    "site_adds",
 }
 
 

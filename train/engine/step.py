@@ -13,7 +13,6 @@ from train.models.losses import activate, distillation_loss, loss
 from train.recipe import MemberRecipe
 from train.run import Run
 
-GRADIENT_LIMIT = 5.0
 MOST_AT_ONCE_ON_CPU = 34  # a larger batch is learnt in parts, to fit in memory
 WARM_UP_PASSES = 2  # before a CUDA graph is recorded, for the libraries to set themselves up
 
@@ -78,7 +77,8 @@ class Learner:
             part_loss = self._loss(inputs, targets, teacher_inputs) * (len(targets) / count)
             part_loss.backward()  # type: ignore[no-untyped-call]
             losses.append(part_loss.detach())
-        nn.utils.clip_grad_norm_(self._network.parameters(), GRADIENT_LIMIT)
+        if limit := self._member.optimiser.gradient_limit:
+            nn.utils.clip_grad_norm_(self._network.parameters(), limit)
         return torch.stack(losses).sum()
 
     def _warm_up(self, batch: Batch, stream: torch.cuda.Stream) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import batched
+from itertools import batched, product
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from train.run import Run
 MIXTURE_BATCHES = 16
 BATCH_SIZE = 32
 SCORED_S = 10  # of each recording, from its start
+WHOLE_OVERLAP = 0.1
 
 
 @torch.no_grad()
@@ -35,11 +36,17 @@ def _windows(run: Run, member: MemberRecipe) -> Iterator[tuple[int, Int16Array]]
     audio = run.audio(member)
     spec = member.front_end
     for index in np.flatnonzero(run.held_out(member) & (run.columns >= 0)).tolist():
-        wave = audio.original(index)[0]
-        count = math.ceil(min(wave.size, SCORED_S * spec.rate_hz) / spec.window_size)
-        windows = np.empty((count, spec.window_size), np.int16)
-        read_circular(wave, 0, windows.ravel())
-        yield from ((index, window) for window in windows)
+        channels = audio.original(index)
+        hop_size = round(spec.window_size * (1 - WHOLE_OVERLAP))
+        size = max(1, channels.shape[1] - spec.window_size + hop_size)
+        if member.optimiser.validate_on == "start":
+            channels = channels[:1]
+            hop_size = spec.window_size
+            size = min(channels.shape[1], SCORED_S * spec.rate_hz)
+        for wave, start in product(channels, range(0, size, hop_size)):
+            window = np.empty(spec.window_size, np.int16)
+            read_circular(wave, start, window)
+            yield index, window
 
 
 def _species_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
@@ -56,17 +63,24 @@ def _species_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: tor
         for index, window_scores in zip(indices, _scores(member, network, inputs), strict=True):
             scores.setdefault(index, []).append(window_scores)
     columns = np.arange(len(run.plan.labels))
+    pooling = "mean_square" if member.optimiser.validate_on == "start" else "mean"
     reciprocal_ranks = []
     for index, by_window in scores.items():
-        pooled = pool(np.stack(by_window), "mean_square")
+        pooled = pool(np.stack(by_window), pooling)
         reciprocal_ranks.append(ranking_precision(pooled, columns == run.columns[index]))
     return float(np.mean(reciprocal_ranks))
 
 
-def _mixture_auc(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
+def mixture_auc(
+    run: Run,
+    member: MemberRecipe,
+    network: nn.Module,
+    device: torch.device,
+    blending: Blending | None = None,
+) -> float:
     """The area under the ROC curve, on a fixed set of mixtures of the held-out recordings."""
-    unblended = member.model_copy(update={"blending": Blending()})
-    batches = Batches(run, unblended, run.held_out(member), device)
+    tested = member.model_copy(update={"blending": blending or Blending()})
+    batches = Batches(run, tested, ~run.trains_on(member), device)
     rng = np.random.default_rng(0)
     scores = []
     truth = []
@@ -81,5 +95,6 @@ def validate(run: Run, member: MemberRecipe, network: nn.Module, device: torch.d
     """MRR for a species member, and AUC for the others. NaN if too little is held out."""
     if not (run.held_out(member) & (run.columns >= 0)).any():
         return math.nan
-    measure = _species_mrr if member.role == "species" else _mixture_auc
-    return measure(run, member, network, device)
+    if member.role == "species":
+        return _species_mrr(run, member, network, device)
+    return mixture_auc(run, member, network, device)

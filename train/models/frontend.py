@@ -52,8 +52,8 @@ class BatchFrontEnd:
         frequency = (bins.start + 1 + strongest + offset.gather(1, strongest)) / bins.stop
         return torch.cat([frequency.where(height > 0, 0), height], dim=1)
 
-    def unresized(self, waves: Tensor) -> Tensor:
-        """(batch, samples) -> (batch, rows, frames)"""
+    def _power(self, waves: Tensor) -> Tensor:
+        """(batch, samples) -> (batch, bins, frames)"""
         spec = self.spec
         spectrum = torchaudio.functional.spectrogram(
             waves,
@@ -66,7 +66,18 @@ class BatchFrontEnd:
             normalized=False,
             pad_mode="constant",
         )
-        power = spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag)
+        power: Tensor = spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag)
+        return power
+
+    def peak_db(self, waves: Tensor) -> Tensor:
+        """(batch,): the level of each wave's strongest band, to which its spectrogram is scaled."""
+        energy = self._filterbank @ self._power(waves)
+        return 10 * energy.amax(dim=(1, 2)).clamp(min=SILENT_POWER).log10()
+
+    def unresized(self, waves: Tensor) -> Tensor:
+        """(batch, samples) -> (batch, rows, frames)"""
+        spec = self.spec
+        power = self._power(waves)
         makers = {"bands": self._bands, "peaks": self._peaks}
         return torch.cat([makers[name](power) for name in spec.features.split("+")], dim=1)
 

@@ -49,6 +49,8 @@ class Network(Config):
     """The number of filters in the first layer of a `cbrnn` or a `fazekas` network."""
     dropout: float = Field(default=0.2, ge=0, lt=1)
     """The dropout rate before the last layers."""
+    convolution_dropout: float = Field(default=0.0, ge=0, lt=1)
+    """The dropout rate between the two convolutions of a `cbrnn`."""
     stochastic_depth: float | None = Field(default=None, gt=0, lt=1)
     """For a residual backbone, the chance that its deepest block is skipped in a training step.
     Earlier blocks are skipped less often.
@@ -125,11 +127,14 @@ def _block(channels: int, width: int, pool: tuple[int, int]) -> list[nn.Module]:
     ]
 
 
-def _branch(channels: int, rows: int, frames: int, width: int) -> nn.Sequential:
+def _branch(channels: int, rows: int, frames: int, config: Network) -> nn.Sequential:
     """Two convolutions that pool (channels, rows, frames) down to (width, 1, GATE_STEPS)."""
+    width = config.filters
     row_pool = 4 if rows >= 8 else 1
     frame_pool = 3
     first = _block(channels, width, (row_pool, frame_pool))
+    if config.convolution_dropout:  # nested, so that the later layers' weights keep their names
+        first[-1] = nn.Sequential(first[-1], nn.Dropout(config.convolution_dropout))
     second = _block(width, width, (rows // row_pool, frames // frame_pool // GATE_STEPS))
     return nn.Sequential(*first, *second)
 
@@ -146,9 +151,9 @@ class CBRNN(nn.Module):
         width = config.filters
         frames = spec.shape[1]
         self._bands = spec.bands if "bands" in spec.features else 0
-        self.convolutions = _branch(1, spec.bands, frames, width) if self._bands else None
+        self.convolutions = _branch(1, spec.bands, frames, config) if self._bands else None
         self.peak_convolutions = (
-            _branch(2, PEAKS, frames, width) if "peaks" in spec.features else None
+            _branch(2, PEAKS, frames, config) if "peaks" in spec.features else None
         )
         self.dropout = nn.Dropout(config.dropout)
         self.recurrent = nn.GRU(width, width, batch_first=True, bidirectional=True)

@@ -30,6 +30,8 @@ class Optimiser(Config):
     """The highest learning rate of the schedule."""
     weight_decay: float = Field(default=0.01, ge=0)
     """How strongly the weights are pulled towards zero."""
+    gradient_limit: float | None = Field(default=5.0, gt=0)
+    """A gradient with a greater norm is scaled down to this. With `null`, none is."""
     warm_up: float = Field(default=0.1, gt=0, lt=1)
     """With `one_cycle`, the share of the steps over which the learning rate rises."""
     step_factor: float = Field(default=0.1, gt=0, lt=1)
@@ -50,6 +52,10 @@ class Optimiser(Config):
     """
     validate_every: int = Field(default=500, gt=0)
     """The number of steps between validations on the held-out fold."""
+    validate_on: Literal["start", "whole"] = "start"
+    """What is scored of each held-out recording. `start` is the first 10 s of its first channel,
+    with squared pooling. `whole` is all of every channel, with 10 % overlap and a plain mean.
+    """
 
 
 class Teaching(Config):

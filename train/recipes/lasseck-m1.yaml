@@ -1,6 +1,7 @@
 # Lasseck (2018), model M1. An epoch of the paper's 36,000 recordings is about 300 steps.
 folds: 8
 grouping: individual
+equal_weights: true
 members:
   - name: m1
     fold: 7
@@ -13,6 +14,7 @@ members:
       levelling: file
       level_db: [-6, 0]
       label_overlays: false
+      excuse_background: false
       overlays:
         - {pool: bird, part: noise_only, count: 2, level_db: [-20, 0]}
         - {pool: bird, part: atmos_only, count: 2, level_db: [-20, 0]}
@@ -30,4 +32,4 @@ members:
       contrast: 0.3
     optimiser: {kind: nesterov, loss: softmax, schedule: stepped, steps: 100000, batch_size: 100,
                 learning_rate: 0.01, weight_decay: 0.0001, step_factor: 0.215, lowest_rate: 0.000099,
-                patience: 5, validate_every: 600, snapshots: 2}
+                patience: 5, validate_every: 600, validate_on: whole, snapshots: 2, gradient_limit: null}

@@ -25,7 +25,6 @@ members:
         stranger: [0.625, 0.7, 1.4, 1.6, -0.75, -1.33]
         other: [1, 1, 1, 1, 0.85, 1.2]
         noise: [1, 1, 1, 1, 1, 0.6, 1.5, -2]
-      excuse_background: true
       balance: 0.3
       follow_events: true
       short_probability: 0.15

@@ -76,7 +76,6 @@ members:
         - {pool: hiss, probability: 0.55, level_db: [-22, 10]}
         - {pool: speech, probability: 0.02, level_db: [-15, 5]}
       speeds: *speeds
-      excuse_background: true
       balance: 0.3
       follow_events: true
       short_probability: 0.15

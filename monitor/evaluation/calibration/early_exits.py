@@ -6,6 +6,7 @@ margins that let most intervals leave while those three costs stay within their 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,21 @@ from monitor.pipeline.cascade import may_leave
 
 Margins = tuple[float, float]  # in logits: below the threshold, and above it
 
-# Shares of the exhaustive detections. They are tighter than is promised, since other audio differs.
-GATE_LOSS = 0.005  # that the gate may lose
-EXIT_LOSS = 0.002  # that all exits together may lose
-EXIT_GAIN = 0.001  # that all exits together may add
+
+class Allowances(NamedTuple):
+    """Shares of the exhaustive detections. They are tighter than is promised: other audio differs.
+
+    `benchmarks/starter_fit.py` chooses these values.
+    """
+
+    gate_loss: float = 0.0025  # that the gate may lose
+    exit_loss: float = 0.004  # that all exits together may lose
+    exit_gain: float = 0.002  # that all exits together may add
+    rank_loss: float = 0.008  # of the mean reciprocal rank, at each exit
+
+
+USUAL_ALLOWANCES = Allowances()
 EARLY_SHARE = 1 / 3  # of the unused loss and gain, for an exit that another early exit follows
-RANK_LOSS = 0.004  # of the mean reciprocal rank, at each exit
 
 # Few detections change at any one threshold, so costs are summed over these five, in logits.
 THRESHOLD_OFFSETS = np.linspace(-0.5, 0.5, 5)
@@ -30,10 +40,10 @@ CANDIDATE_MARGINS = np.append(np.arange(0.25, 8.01, 0.125), 99)
 GATE_STEP = 1e-4  # the gate's threshold is rounded down to a multiple of this
 
 
-def gate_threshold(presence: Floats, detections: NDArray[np.intp]) -> float:
-    """The highest threshold that loses at most `GATE_LOSS` of the `detections` (intervals,)."""
+def gate_threshold(presence: Floats, detections: NDArray[np.intp], loss: float) -> float:
+    """The highest threshold that loses at most the share `loss` of the `detections` (intervals,)."""
     by_detection = np.sort(np.repeat(presence, detections))
-    lowest_kept = by_detection[int(GATE_LOSS * len(by_detection))]
+    lowest_kept = by_detection[int(loss * len(by_detection))]
     steps = np.floor(lowest_kept / GATE_STEP)
     return round(float(steps * GATE_STEP), 4)
 
@@ -86,7 +96,10 @@ def _best_margins(nearest: Floats, costs: Doubles, allowances: Doubles) -> Margi
 
 
 def exit_margins(
-    logits: Sequence[Floats], threshold_logit: float, passed_gate: Bools
+    logits: Sequence[Floats],
+    threshold_logit: float,
+    passed_gate: Bools,
+    allowed: Allowances = USUAL_ALLOWANCES,
 ) -> list[Margins | None]:
     """Each exit's margins, from its `logits` (intervals, labels). The last exit needs none."""
     *early_logits, final_logits = logits
@@ -94,8 +107,8 @@ def exit_margins(
     references = [final_logits >= threshold for threshold in thresholds]
     confidence = np.nan_to_num(sigmoid(final_logits))
     final_rank = _expected_reciprocal_rank(final_logits, confidence)
-    rank_allowance = RANK_LOSS * confidence.sum() * len(thresholds)
-    unused_allowances = np.sum(references) * np.array([EXIT_LOSS, EXIT_GAIN])
+    rank_allowance = allowed.rank_loss * confidence.sum() * len(thresholds)
+    unused_allowances = np.sum(references) * np.array([allowed.exit_loss, allowed.exit_gain])
 
     # From here on there is one row for each interval at each threshold.
     remaining = np.tile(passed_gate, len(thresholds))

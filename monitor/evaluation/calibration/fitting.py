@@ -7,7 +7,13 @@ import numpy as np
 from monitor.audio.samples import Floats
 from monitor.evaluation.calibration.calibration_set import CalibrationSet
 from monitor.evaluation.calibration.confidence import calibrate, default_threshold, member_weights
-from monitor.evaluation.calibration.early_exits import Margins, exit_margins, gate_threshold
+from monitor.evaluation.calibration.early_exits import (
+    USUAL_ALLOWANCES,
+    Allowances,
+    Margins,
+    exit_margins,
+    gate_threshold,
+)
 from monitor.evaluation.ranking import Bools
 from monitor.models.bundle import Manifest
 from monitor.models.model import logit, sigmoid
@@ -23,7 +29,9 @@ def _scores_at_exits(member_scores: Floats, weights: list[float]) -> list[Floats
     return [average(member_scores[:, :count], weights) for count in range(1, len(weights) + 1)]
 
 
-def _fit_confidence(manifest: Manifest, member_scores: Floats, ground_truth: Bools) -> Manifest:
+def _fit_confidence(
+    manifest: Manifest, member_scores: Floats, ground_truth: Bools, fits_weights: bool
+) -> Manifest:
     """With new weights, calibration and default threshold, if enough intervals are labelled."""
     if ground_truth.sum() < FEWEST_DETECTIONS:
         log.warning(
@@ -32,7 +40,7 @@ def _fit_confidence(manifest: Manifest, member_scores: Floats, ground_truth: Boo
             ground_truth.sum(),
         )
         return manifest
-    weights = member_weights(member_scores, ground_truth)
+    weights = member_weights(member_scores, ground_truth) if fits_weights else manifest.weights
     members = tuple(
         member.model_copy(update={"weight": weight})
         for member, weight in zip(manifest.members, weights, strict=True)
@@ -58,7 +66,9 @@ def _with_early_exits(manifest: Manifest, gate: float, margins: list[Margins | N
     return manifest.model_copy(update={"gate_threshold": gate, "exits": exits})
 
 
-def _fit_early_exits(manifest: Manifest, calibration_set: CalibrationSet) -> Manifest:
+def fit_early_exits(
+    manifest: Manifest, calibration_set: CalibrationSet, allowed: Allowances = USUAL_ALLOWANCES
+) -> Manifest:
     """With a new gate threshold and margins. With too few detections, nothing is ever skipped."""
     scores = _scores_at_exits(calibration_set.member_scores, manifest.weights)
     logits = [
@@ -75,9 +85,11 @@ def _fit_early_exits(manifest: Manifest, calibration_set: CalibrationSet) -> Man
         )
         return _with_early_exits(manifest, 0.0, [None] * len(manifest.exits))
 
-    gate = gate_threshold(calibration_set.presence, detections) if manifest.gates else 0.0
+    gate = 0.0
+    if manifest.gates:
+        gate = gate_threshold(calibration_set.presence, detections, allowed.gate_loss)
     remaining = calibration_set.presence >= gate
-    margins = exit_margins(logits, threshold_logit, remaining)
+    margins = exit_margins(logits, threshold_logit, remaining, allowed)
     for member, own_logits, own_margins in zip(manifest.members, logits, margins, strict=True):
         log.info("%.0f %% of intervals reach %s", 100 * remaining.mean(), member.name)
         if own_margins:
@@ -85,9 +97,13 @@ def _fit_early_exits(manifest: Manifest, calibration_set: CalibrationSet) -> Man
     return _with_early_exits(manifest, gate, margins)
 
 
-def fit(manifest: Manifest, calibration_set: CalibrationSet) -> Manifest:
+def fit(
+    manifest: Manifest, calibration_set: CalibrationSet, *, fits_weights: bool = True
+) -> Manifest:
     """The fitted manifest. Without ground truth, its weights and confidence stay as they are."""
     ground_truth = calibration_set.ground_truth
     if ground_truth is not None:
-        manifest = _fit_confidence(manifest, calibration_set.member_scores, ground_truth)
-    return _fit_early_exits(manifest, calibration_set)
+        manifest = _fit_confidence(
+            manifest, calibration_set.member_scores, ground_truth, fits_weights
+        )
+    return fit_early_exits(manifest, calibration_set)

@@ -47,7 +47,7 @@ def test_the_sets_hold_birds_only_and_noise_only(mixed):
     for part in ("noise_only", "atmos_only"):
         waves, plan = mixed(parts={part: 1})
         assert level(waves, 3000).max() < 0.02 * whole
-        assert not plan.targets["species"].any()
+        assert not (plan.targets["species"] == 1).any()
 
 
 def test_overlays_come_from_their_pool_at_their_level_and_are_labelled(mixed):
@@ -76,9 +76,9 @@ def test_a_background_species_is_unknown_unless_it_is_also_mixed_in(mixed):
         return set(mixed(foreground={"other": 1}, **mixing)[1].targets["species"].ravel())
 
     layers = [{"pool": pool, "level_db": (0, 0)} for pool in ("listed", "other")]
-    assert targets() == {0}
-    assert targets(excuse_background=True) == {UNKNOWN}
-    assert targets(excuse_background=True, overlays=layers) == {1}
+    assert targets(excuse_background=False) == {0}
+    assert targets() == {UNKNOWN}
+    assert targets(overlays=layers) == {1}
 
 
 def test_a_stranger_is_a_bird_at_another_pitch_and_of_no_species(mixed):
