@@ -6,15 +6,18 @@ A page asks for each several times: its spectrogram, and its audio in ranges.
 import tempfile
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 from monitor.settings import ClipSettings
 from monitor.station.recorded_clips import cut_clip
-from monitor.store.database import reader
+from monitor.store.database import Db, reader
 
 MOST_KEPT = 200
+
+type Cutter = Callable[[Db, str, ClipSettings], bytes | None]
 
 
 class CutClips:
@@ -27,14 +30,14 @@ class CutClips:
         self._paths: OrderedDict[str, Path] = OrderedDict()  # the last used comes last
         self._lock = threading.Lock()
 
-    def file(self, report_id: str) -> Path | None:
-        """None if no survey has the report."""
+    def file(self, report_id: str, cut: Cutter = cut_clip) -> Path | None:
+        """None if no survey has the report. Another `cut` takes another kind of id."""
         with self._lock:
             if report_id in self._paths:
                 self._paths.move_to_end(report_id)
                 return self._paths[report_id]
         with closing(reader(self._data_folder)) as db:
-            content = cut_clip(db, report_id, self.settings)
+            content = cut(db, report_id, self.settings)
         if content is None:
             return None
         with self._lock:
