@@ -167,13 +167,14 @@ class ReviewList:
         return found
 
     def names(self) -> list[Row]:
-        """The species that are counted or were reviewed, in the order of their common names."""
+        """The species that are counted or were reviewed, or all of a survey's, by common name."""
         ids = ", ".join(str(station.id) for station in self.stations)
         reviewed = self._all.every("detections_reviewed")
         return rows(
             self.db,
             f"""SELECT scientific_name, common_name FROM species
-                WHERE id IN (SELECT species FROM hours WHERE station IN ({ids}))
+                WHERE :is_survey OR id IN (SELECT species FROM hours WHERE station IN ({ids}))
                 OR id IN (SELECT species FROM {reviewed} WHERE verdict IS NOT NULL)
                 ORDER BY common_name""",
+            is_survey=self.is_survey,
         )

@@ -183,7 +183,7 @@ class ReviewPage extends Component {
 
   clips(query) {
     const { keys, rows, total, later } = this.batch;
-    if (!keys.length) return empty(whyEmpty(query, total));
+    if (!keys.length) return empty(whyEmpty(query, total, this.list.survey_threshold !== null));
     const judged = rows.filter((row) => row.verdict).length;
     const place = query.verdict ? `${count(total, "verdict")} in all, the latest first` : `${judged} of ${keys.length} judged here`;
     const keyHints = h("span.wide", {}, " · ", withKey("previous", "k"), " ", withKey("next", "j"), " ", withKey("play", "p"), " ", withKey("select", "s"));
@@ -209,9 +209,10 @@ class ReviewPage extends Component {
   }
 }
 
-function whyEmpty(query, total) {
+function whyEmpty(query, total, isSurvey) {
   if (query.clip) return "There is no such clip.";
   if (total) return "This is the end of the list. Start again for those that you passed over.";
+  if (isSurvey && !query.verdict) return "No clip is left to review from this confidence up. The survey may have kept lower scores too.";
   if (query.species || query.min_confidence) return "No clip matches these filters.";
   return query.verdict ? "There is no such verdict yet." : "Nothing to review. New detections bring new clips.";
 }

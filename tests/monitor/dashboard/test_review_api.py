@@ -169,6 +169,7 @@ def test_a_surveys_verdicts_and_thresholds_reach_its_pages_and_its_tables(served
 
     assert queued() == {0: "Oak Wood", 1: "Oak Wood", 3: "Far Marsh", 4: "Far Marsh"}
     assert set(queued("station=oak-wood&min_confidence=0")) == {0, 1, 2}
+    assert ask("review?station=oak-wood")["named"] == [dict(BLACKBIRD), dict(TIT)]
     judge(2, TIT, "rejected")  # it was below the threshold, and in no total
     judge(4, TIT, "confirmed")
     assert at_oak_wood() == ["Eurasian Blackbird"] * 2
