@@ -167,6 +167,7 @@ def filter_while_a_clip_plays(user):
     page = user.page
     page.choose("[name=verdict]", "To review")
     page.find(".progress", "0 of 12")
+    page.js("document.querySelector('audio').loop = true")  # however slow the machine is
     page.click(".clip button.play")
     page.find(".playhead")
     page.type("[name=min_confidence]", "800")
@@ -177,7 +178,8 @@ def filter_while_a_clip_plays(user):
     assert [int(row["id"], 16) for row in rows] == user.numbers()
     assert 0 < len(rows) < 12
     assert page.js("return document.querySelector('[name=min_confidence]').value") == "80"
-    assert page.js("const own = document.querySelector('audio'); return own.ended || !own.paused")
+    assert page.js("const own = document.querySelector('audio'); return !own.paused && !own.error")
+    page.js("document.querySelector('audio').pause()")
 
 
 def set_a_threshold_and_take_it_back(user):
