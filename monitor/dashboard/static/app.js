@@ -8,10 +8,11 @@ import { now } from "./now.js";
 import { empty, todayAt } from "./parts.js";
 import { review } from "./review.js";
 import { pause } from "./server.js";
+import { similar } from "./similar.js";
 import { sites } from "./sites.js";
 
-const PAGES = { now, sites, day, season, species, detections, review };
-const FOR_ALL_SITES = ["sites", "detections", "review"];
+const PAGES = { now, sites, day, season, species, detections, review, similar };
+const FOR_ALL_SITES = ["sites", "detections", "review", "similar"];
 const BETWEEN_KEYS_S = 0.25;
 const RETRY_S = 2;
 const FLEET_EVERY_S = 2;
@@ -39,8 +40,8 @@ function pagesOnOffer() {
 function showMenus() {
   const { pages, page, query } = pagesOnOffer();
   render([
-    h("nav", { "aria-label": "Pages" }, pages.map((name) => h("a", { key: name, href: link(name), "aria-current": name === page ? "page" : null }, title(name)))),
-    (page !== "sites" || fleet.surveys.length > 1) && picker(fleet, { page, query }, spansAllSites(page)),
+    h("nav", { "aria-label": "Pages" }, pages.filter((name) => name !== "similar").map((name) => h("a", { key: name, href: link(name), "aria-current": name === page ? "page" : null }, title(name)))),
+    page !== "similar" && (page !== "sites" || fleet.surveys.length > 1) && picker(fleet, { page, query }, spansAllSites(page)),
   ], menus);
 }
 

@@ -1,4 +1,5 @@
 // Clips, to see and to hear. The one player is outside the pages, so no redraw stops it.
+import { link } from "./address.js";
 import { Component, h } from "./draw.js";
 import { notice, request } from "./server.js";
 
@@ -47,6 +48,8 @@ class Playhead extends FollowsPlayer {
   }
 }
 
+export const similarLink = (row) => h("a.find-similar", { href: link("similar", { clip: row.id }), click: (event) => event.stopPropagation() }, "Find similar");
+
 /** One that failed says why, and a tap tries it again. */
 class Spectrogram extends Component {
   render({ row }, { problem }) {
@@ -55,7 +58,8 @@ class Spectrogram extends Component {
     if (problem) return h("p.spectrogram.gone", { click: () => this.setState({ problem: null }) }, problem);
     return h("div.spectrogram", { click: () => play(row.id) },
       h("img", { loading: "lazy", src, alt: `Spectrogram of ${row.common_name}`, error }),
-      h(Playhead, { id: row.id }));
+      h(Playhead, { id: row.id }),
+      similarLink(row));
   }
 }
 

@@ -1,6 +1,6 @@
 // The pieces that every page is made of.
 import { address, link, linkWithFilters, route } from "./address.js";
-import { playButton, spectrogram } from "./clips.js";
+import { playButton, similarLink, spectrogram } from "./clips.js";
 import { h } from "./draw.js";
 import { verdictInWords } from "./verdicts.js";
 
@@ -76,6 +76,6 @@ export function detectionTable(rows, whenEmpty, { today, isSurvey, mayReview }) 
     Time: (row) => when(row, !row.time.startsWith(today)),
     ...(isSurvey ? { Site: (row) => row.site } : { Source: (row) => row.source }),
     Confidence: (row) => sureness(row.confidence),
-    "": (row) => row.clip && h("div.actions", {}, mayReview && reviewLink(row), playButton(row)),
+    "": (row) => row.clip && h("div.actions", {}, mayReview && reviewLink(row), similarLink(row), playButton(row)),
   }, whenEmpty);
 }
