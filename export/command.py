@@ -51,6 +51,18 @@ def export(
     fit_intervals: Annotated[
         int | None, Option(min=2, help="How much held-out audio to fit on.")
     ] = None,
+    cascade: Annotated[
+        bool,
+        Option("--cascade", help="Put the teacher behind its student, for what that is unsure of."),
+    ] = False,
+    keep: Annotated[
+        float | None,
+        Option(
+            min=0.5,
+            max=1,
+            help="The share of the teacher's detections that a cascade keeps; by default 0.95.",
+        ),
+    ] = None,
 ) -> None:
     """Make one bundle from training runs."""
     from monitor.formats.outputs import check_bundle
@@ -69,6 +81,8 @@ def export(
         region=given_region,
         base=base,
         fit_intervals=fit_intervals,
+        cascade=cascade or keep is not None,
+        keep=keep or Options.keep,
     )
     manifest = export_bundle(runs, out, options)
     log.info(

@@ -1,6 +1,7 @@
 """The audio that a bundle is fitted on: held-out recordings, and soundscapes mixed from them."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +12,7 @@ import torch
 
 from export.checkpoints import Trained
 from monitor.audio.decode import Block, read_audio
+from monitor.common.errors import UsageError
 from monitor.evaluation.calibration.calibration_set import CalibrationSet
 from monitor.evaluation.ranking import Bools
 from monitor.models.frontend import FrontEnd
@@ -63,8 +65,11 @@ def _trained_on(members: Sequence[Trained], run: Run) -> Bools:
     return np.array([fingerprint(row.path) in seen for row in run.plan.recordings])
 
 
-def choose_held_out(trained: Sequence[Trained]) -> HeldOut:
-    """The first member's held-out recordings, and if possible only those that no member saw."""
+def choose_held_out(trained: Sequence[Trained], *, for_cascade: bool = False) -> HeldOut:
+    """The first member's held-out recordings, and if possible only those that no member saw.
+
+    A cascade is fitted to its teacher, so it needs no labels, and takes the user's own audio first.
+    """
     members = [each for each in trained if each.member.role == "species"]
     first = members[0] if members else trained[0]
     run = first.run
@@ -72,13 +77,18 @@ def choose_held_out(trained: Sequence[Trained]) -> HeldOut:
     has_label = run.columns >= 0
     if members:
         unseen = held_out & ~_trained_on(members, run)
-        if (unseen & has_label).any():
-            return HeldOut(run, unseen, is_unseen=True)
+        if (unseen & has_label).any() and not for_cascade:
+            return HeldOut(run, unseen & ~run.unlabelled, is_unseen=True)
+        for usable in (unseen & run.unlabelled, unseen & has_label):
+            if usable.any():
+                return HeldOut(run, usable, is_unseen=False)
+        if for_cascade:
+            raise UsageError("no recording was held out to fit the cascade on; train on more files")
         log.warning(
             "no recording was held out from every member, so the bundle is uncalibrated; "
             "`songpost models fit --annotations` can mend that"
         )
-    usable = held_out if (held_out & has_label).any() else has_label
+    usable = held_out if (held_out & has_label).any() else has_label | run.unlabelled
     return HeldOut(run, usable, is_unseen=False)
 
 
@@ -130,6 +140,10 @@ def _recordings_then_mixtures(
     held_out: HeldOut, analyser: Analyser, count: int
 ) -> Iterator[Labelled]:
     """Up to `count` intervals, as many of one kind as of the other."""
+    if (held_out.usable <= held_out.run.unlabelled).all():  # these are soundscapes already
+        most = math.ceil(count / held_out.usable.sum())
+        yield from islice(recorded_intervals(held_out, analyser, most), count)
+        return
     recorded = 0
     for labelled in islice(recorded_intervals(held_out, analyser), count // 2):
         recorded += 1

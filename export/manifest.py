@@ -3,13 +3,15 @@
 import shutil
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from export.checkpoints import Trained
 from export.entries import export_entry
 from export.provenance import region_of
+from export.student import as_student, with_teachers_terms
+from monitor.common.errors import UsageError
 from monitor.evaluation.calibration.fitting import FEWEST_DETECTIONS
 from monitor.models.bundle import CREDITS, Bundle, Entry, Exit, Manifest, Region, find_bundle
 from monitor.models.staging import combined, copy_graph
@@ -28,6 +30,8 @@ class Options:
     region: Region | None = None
     base: str | None = None  # a bundle that supplies whatever the runs lack
     fit_intervals: int | None = None
+    cascade: bool = False  # with the teacher behind the student
+    keep: float = 0.95  # the share of the teacher's detections that a cascade is fitted to keep
 
     @property
     def fits_nothing(self) -> bool:
@@ -93,7 +97,7 @@ def _completed_from(base: Bundle, fields: Fields, folder: Path) -> Manifest:
     return manifest
 
 
-def assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Manifest:
+def _assembled(trained: Sequence[Trained], folder: Path, options: Options) -> Manifest:
     """Without a member that names species, the base bundle is by default the starter."""
     exported = _export_all(trained, folder, options)
     fields: Fields = {"name": options.name}
@@ -107,3 +111,21 @@ def assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Mani
         return Manifest.model_validate(fields)
     base = Bundle.load(find_bundle(options.base or "starter"))
     return _completed_from(base, fields, folder)
+
+
+def assemble(trained: Sequence[Trained], folder: Path, options: Options) -> Manifest:
+    """A student takes its teacher's terms, and by default its taxonomy, gate and speech detector."""
+    plans = [each.run.plan for each in trained if each.member.role == "species"]
+    teachers = [plan.teacher for plan in plans if plan.teacher]
+    if options.cascade and len({each.digest for each in teachers}) != 1:
+        raise UsageError("--cascade needs runs that were trained with one --teacher")
+    if not teachers:
+        return _assembled(trained, folder, options)
+    teacher = teachers[0]
+    options = replace(options, base=options.base or str(teacher.folder))
+    if options.taxonomy == Options.taxonomy:
+        options = replace(options, taxonomy=teacher.taxonomy)
+    manifest = _assembled(trained, folder, options)
+    if options.cascade or all(plan.recipe.teacher_window for plan in plans):
+        manifest = as_student(manifest, teacher, folder, cascade=options.cascade)
+    return with_teachers_terms(manifest, teachers)

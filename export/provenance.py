@@ -22,6 +22,9 @@ def region_of(runs: Sequence[Run]) -> Region | None:
         for row, column in zip(run.plan.recordings, run.columns, strict=True)
         if row.place and column >= 0
     ]
+    taught_at = [run.plan.teacher.place for run in runs if run.plan.teacher]
+    # The place of a teacher's audio counts for as much as all the other recordings.
+    places += [place[:2] for place in taught_at if place] * max(len(places), FEWEST_PLACES)
     if len(places) < FEWEST_PLACES:
         return None
     low, high = np.percentile(places, [OUTLYING_PERCENT, 100 - OUTLYING_PERCENT], axis=0).round()
@@ -32,12 +35,12 @@ def region_of(runs: Sequence[Run]) -> Region | None:
 
 
 def write_credits(runs: Sequence[Run], path: Path) -> None:
-    """A table of the training recordings. A site's own audio is not listed."""
+    """A table of the training recordings. A site's own audio and unlabelled audio are not listed."""
     rows = {
         (row.path.stem, row.species, row.recordist, row.licence)
         for run in runs
         for row in run.plan.recordings
-        if row.kind != "site"
+        if row.kind not in ("site", "unlabelled")
     }
     with path.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, [("recording", "species", "recordist", "licence"), *sorted(rows)])

@@ -76,11 +76,18 @@ class MemberRecipe(Config):
             raise ValueError(
                 "the auxiliary classifier needs InceptionV3 at 299 x 299; set auxiliary_weight to 0"
             )
-        if self.teaching.teachers and (
-            self.optimiser.loss != "sigmoid" or self.blending != Blending()
-        ):
+        if self.teaching.teachers and not self.can_distil:
             raise ValueError("a member with teachers needs the sigmoid loss, and no blending")
         return self
+
+    @property
+    def can_distil(self) -> bool:
+        return self.optimiser.loss == "sigmoid" and self.blending == Blending()
+
+    def with_window(self, window_s: float) -> "MemberRecipe":
+        front_end = self.front_end.model_copy(update={"window_s": window_s})
+        scoring = self.scoring.model_copy(update={"hop_s": window_s})
+        return self.model_copy(update={"front_end": front_end, "scoring": scoring})
 
     def _check_sizes(self) -> None:
         spec = self.front_end
@@ -144,6 +151,10 @@ class Recipe(Config):
     """Without `--species-list`, a species needs this many recordings to be named. A rarer one
     counts among the other birds.
     """
+    teacher: str | None = None
+    """A bundle to learn from, by its name or its folder. `--teacher` goes before it."""
+    teacher_window: bool = False
+    """Whether each member's window and hop become the length of that teacher's intervals."""
     equal_weights: bool = False
     """Whether the bundle takes a plain mean of its members. Otherwise export fits their weights."""
     members: tuple[MemberRecipe, ...] = Field(min_length=1)

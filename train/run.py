@@ -20,7 +20,9 @@ from monitor.models.labels import Label
 from train.data.audio_cache import AudioCache
 from train.data.folds import NO_FOLD, assign_folds, kept_folds
 from train.data.recording import Recording
+from train.data.soft_labels import SoftLabels
 from train.data.species import background_columns, label_columns
+from train.data.teacher import Teacher
 from train.models.networks import build_network
 from train.recipe import MemberRecipe, Recipe
 
@@ -38,6 +40,7 @@ class Plan(Config):
     labels: tuple[Label, ...]
     recordings: tuple[Recording, ...]
     earlier: Path | None = None  # a run whose weights this one starts from
+    teacher: Teacher | None = None
     folds: tuple[int, ...] | None = None  # each recording's, from the moment that the run starts
 
 
@@ -153,6 +156,16 @@ class Run:
         if self.plan.folds is None:
             return _reconstructed_folds(self.plan)
         return np.array(self.plan.folds)
+
+    @cached_property
+    def unlabelled(self) -> Bools:
+        """(recordings,): those that only a teacher has labelled."""
+        return np.array([recording.kind == "unlabelled" for recording in self.plan.recordings])
+
+    @cached_property
+    def soft_labels(self) -> SoftLabels | None:
+        plan = self.plan
+        return SoftLabels(plan.teacher, plan.recordings, plan.labels) if plan.teacher else None
 
     def trains_on(self, member: MemberRecipe) -> Bools:
         """(recordings,): all that lie outside the member's fold."""

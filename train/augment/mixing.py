@@ -14,6 +14,7 @@ from train.augment.batch_plan import BatchPlan
 from train.augment.elements import boxes_in_chunk
 from train.augment.hiss import hiss
 from train.augment.mixing_options import Mixing, Overlay
+from train.augment.taught_chunks import TaughtChunks
 from train.augment.timing import (
     choose_cyclic_shifts,
     duration_jitter,
@@ -23,6 +24,7 @@ from train.augment.timing import (
 )
 from train.data.audio_cache import AudioCache, Int16Array, Part
 from train.data.pools import Pool, Pools, weighted_index
+from train.data.soft_labels import SCORED_KINDS, SoftLabels
 from train.models.losses import UNKNOWN
 
 TRIES = 8  # to find a recording that has the wanted part
@@ -59,13 +61,22 @@ class Mixer:
     """Plans batches. A plan depends only on the generator that it is given. It can be pickled."""
 
     def __init__(
-        self, config: Mixing, pools: Pools, audio: AudioCache, window_size: int, species: int
+        self,
+        config: Mixing,
+        pools: Pools,
+        audio: AudioCache,
+        window_size: int,
+        species: int,
+        soft_labels: SoftLabels | None = None,
     ) -> None:
         self._config = config
         self._pools = pools
         self._audio = audio
         self._window_size = window_size
         self._outputs = {"species": species, "gate": 1, "speech": 1}
+        self._teaching = soft_labels and TaughtChunks(soft_labels, pools, audio.rate_hz)
+        if soft_labels:
+            self._outputs["teacher"] = species
         self._jitter_size = round(config.jitter_s * audio.rate_hz)
         self.size = window_size + self._jitter_size  # of the longest chunk
         self._shares = {
@@ -118,8 +129,9 @@ class Mixer:
             self._rearrange(plan, source, chunk, rng)
         self._label(plan, row, source, pool)
         self._excuse_background(plan, row, source, pool)
+        self._teach(plan, row, source, chunk, pool)
         plan.foregrounds.append(None if pool == "stranger" else source.recording)
-        plan.add_chunk(row, rng.uniform(*config.level_db), is_bird=source.kind == "bird")
+        plan.add_chunk(row, rng.uniform(*config.level_db), is_bird=source.kind in SCORED_KINDS)
 
     def _add_overlay(
         self, plan: BatchPlan, row: int, overlay: Overlay, rng: np.random.Generator
@@ -128,11 +140,12 @@ class Mixer:
         if source is None:
             return
         samples = self._place(plan, row, overlay.length, rng)
-        self._read(source, overlay.pool, samples, rng)
+        chunk = self._read(source, overlay.pool, samples, rng)
         if self._config.label_overlays:
             self._label(plan, row, source, overlay.pool)
+            self._teach(plan, row, source, chunk, overlay.pool)
         self._excuse_background(plan, row, source, overlay.pool)
-        plan.add_chunk(row, rng.uniform(*overlay.level_db), is_bird=source.kind == "bird")
+        plan.add_chunk(row, rng.uniform(*overlay.level_db), is_bird=source.kind in SCORED_KINDS)
 
     def _find(
         self, pool: Pool, part: Part, foreground: int | None, rng: np.random.Generator
@@ -147,7 +160,7 @@ class Mixer:
             wave = self._audio.wave(recording, part, self._config.segmentation, rng.random())
             if wave.size:
                 kind = "noise" if part in PARTS_WITHOUT_BIRDS else self._pools.kinds[recording]
-                return _Source(wave, recording, kind, kind == "bird" and part in UNCUT_PARTS)
+                return _Source(wave, recording, kind, kind in SCORED_KINDS and part in UNCUT_PARTS)
         return None
 
     def _place(
@@ -169,9 +182,17 @@ class Mixer:
         start = int(rng.integers(source.wave.size))
         speeds = self._config.speeds.get(pool)
         speed = speeds[rng.integers(len(speeds))] if speeds else 1
-        if self._config.follow_events and source.is_uncut_bird and source.recording is not None:
-            before_event = rng.uniform(0.05, 0.95) * samples.size * abs(speed)
-            start = self._audio.event(source.recording, rng.random()) - int(before_event)
+        if source.is_uncut_bird and source.recording is not None:
+            taught_start = None
+            if self._teaching and speed == 1:
+                taught_start = self._teaching.start(
+                    source.recording, source.wave.size, samples.size, rng
+                )
+            if taught_start is not None:
+                start = taught_start
+            elif self._config.follow_events:
+                before_event = rng.uniform(0.05, 0.95) * samples.size * abs(speed)
+                start = self._audio.event(source.recording, rng.random()) - int(before_event)
         speed_change(source.wave, start, speed, samples)
         return _Chunk(samples, start, speed)
 
@@ -201,6 +222,16 @@ class Mixer:
             column = self._pools.columns[source.recording]
             if column >= 0 and pool != "stranger":
                 plan.targets["species"][row, column] = 1
+
+    def _teach(self, plan: BatchPlan, row: int, source: _Source, chunk: _Chunk, pool: Pool) -> None:
+        """Add what a teacher heard in the chunk. At another speed, its scores no longer hold."""
+        if not self._teaching or source.recording is None or source.kind not in SCORED_KINDS:
+            return
+        if source.is_uncut_bird and chunk.speed == 1:
+            size = chunk.samples.size
+            self._teaching.label(plan, row, source.recording, chunk.start, size, source.wave.size)
+        elif pool != "stranger":
+            self._teaching.label_as_recorded(plan, row, source.recording)
 
     def _excuse_background(self, plan: BatchPlan, row: int, source: _Source, pool: Pool) -> None:
         """Mark the recording's background species as unknown, unless they are known present."""

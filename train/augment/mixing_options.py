@@ -25,7 +25,8 @@ class Overlay(Config):
     pool: Pool
     """Where it comes from: `listed` (species to name), `other` (the other birds), `bird` (either),
     `same` (the foreground's species), `neighbour` (another species recorded within a degree of it),
-    `stranger` (any bird at another speed), `noise`, `speech`, `site` or `hiss` (generated noise).
+    `stranger` (any bird at another speed), `noise`, `speech`, `site`, `hiss` (generated noise) or
+    `unlabelled` (from `--audio`).
     """
     part: Part = "original"
     """Which part of a recording is used: `original`, `low_quality` (after MP3 coding),

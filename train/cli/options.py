@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 RecipeName = Annotated[str, Argument(help="A shipped recipe's name, or a YAML file.")]
-Data = Annotated[
-    list[Path],
-    Option(help="Birds: a CSV, a folder a species, or annotated soundscapes. May be repeated."),
-]
+DATA_OPTION = Option(
+    help="Birds: a CSV, a folder a species, or annotated soundscapes. May be repeated."
+)
+Data = Annotated[list[Path], DATA_OPTION]
 Noise = Annotated[
     list[Path] | None,
     Option(help="Sound without birds: a CSV (file, label) or a folder. May be repeated."),

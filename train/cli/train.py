@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from monitor.cli.options import Codes, DeviceOption
+from monitor.cli.options import Codes, DeviceOption, Latitude, Longitude
+from monitor.common.config import validated
 from monitor.common.errors import UsageError
-from train.cli.options import Data, Noise, RecipeName, Site, SpeciesList
-from train.cli.plan import find_member, make_plan
+from train.cli.options import DATA_OPTION, Noise, RecipeName, Site, SpeciesList
+from train.cli.plan import TeacherFlags, find_member, make_plan
 
 if TYPE_CHECKING:
     from train.recipe import MemberRecipe
@@ -34,8 +35,19 @@ def _should_train(plan: "Plan", member: "MemberRecipe") -> bool:
 
 def train(
     recipe: RecipeName,
-    data: Data,
     out: Annotated[Path, Option(help="A folder for the run. The same command resumes it.")],
+    data: Annotated[list[Path] | None, DATA_OPTION] = None,
+    audio: Annotated[
+        list[Path] | None,
+        Option(
+            help="A folder of unlabelled recordings, for the teacher to label. May be repeated."
+        ),
+    ] = None,
+    teacher: Annotated[
+        str | None, Option(help="A bundle to learn from, such as birdnet-2.4.")
+    ] = None,
+    latitude: Latitude = None,
+    longitude: Longitude = None,
     noise: Noise = None,
     species_list: SpeciesList = None,
     site: Site = None,
@@ -51,6 +63,7 @@ def train(
 ) -> None:
     """Train the networks of a recipe."""
     from monitor.formats.outputs import check_folder
+    from monitor.settings import Settings
     from train.data.audio_cache import cache_folder
     from train.engine.adaptation import keep_better_gate, runs_to_train
     from train.engine.forecast import check_networks, forecast
@@ -59,13 +72,17 @@ def train(
     from train.recipe import load_recipe
     from train.run import Run
 
-    check_folder("--out", out, [*data, *(noise or ()), site, earlier])
+    data = data or []
+    check_folder("--out", out, [*data, *(audio or ()), *(noise or ()), site, earlier])
+    place = validated(Settings, {"latitude": latitude, "longitude": longitude}, "the place").place
+    teaching = TeacherFlags(teacher, audio or (), place, device)
     loaded = load_recipe(recipe)
     for name in member or ():
         find_member(loaded, name)
     check_networks(recipe, loaded)
     with process_group(device or "auto") as rank:
-        run = Run.start(out, make_plan(loaded, data, noise, species_list, site, codes, earlier))
+        plan = make_plan(loaded, data, noise, species_list, site, codes, earlier, teaching)
+        run = Run.start(out, plan)
         log.info(
             "%d recordings, %d species, on %s; audio is cached in %s",
             len(run.columns),

@@ -126,3 +126,19 @@ def read_site(folder: Path) -> list[Recording]:
     """Unlabelled audio of the place where a gate will work."""
     recordings = read_recordings(folder, birds=False)
     return [Recording(recording.path, "site") for recording in recordings]
+
+
+def read_unlabelled(folder: Path) -> list[Recording]:
+    """Audio for a teacher to label. A card often holds a few broken files, which are left out."""
+    recordings = []
+    for name in find_recordings([str(folder)]):
+        recording = Recording(Path(name).resolve(), "unlabelled")
+        try:
+            _check(recording)
+        except SongpostError as error:
+            log.warning("left out: %s", error)
+        else:
+            recordings.append(recording)
+    if not recordings:
+        raise UsageError(f"no recordings in {folder}")
+    return recordings

@@ -17,7 +17,7 @@ from train.data.species import label_columns
 
 # individual: one species, recorded by one person on one day.
 Grouping = Literal["recordist", "individual"]
-OTHER_CLASSES = ("bird", "noise", "speech", "site")
+OTHER_CLASSES = ("bird", "noise", "speech", "site", "unlabelled")
 NO_FOLD = -1  # of a recording that no member may hold out
 FINGERPRINT_BYTES = 1 << 16
 

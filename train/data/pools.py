@@ -12,8 +12,19 @@ from train.data.recording import Recording
 # listed: a species to name. other: any other bird. bird: either. same: the foreground's species.
 # neighbour: another species within a degree of it. hiss: generated noise of random colour.
 # stranger: any bird, played at a speed that makes it no listed species.
+# unlabelled: audio that a teacher has scored.
 Pool = Literal[
-    "listed", "other", "bird", "stranger", "same", "neighbour", "noise", "speech", "site", "hiss"
+    "listed",
+    "other",
+    "bird",
+    "stranger",
+    "same",
+    "neighbour",
+    "noise",
+    "speech",
+    "site",
+    "hiss",
+    "unlabelled",
 ]
 NEIGHBOUR_DEGREES = 1.0
 
@@ -42,6 +53,7 @@ class Pools:
         backgrounds: Sequence[list[int]],
         usable: Bools,
         balance: float,
+        unlabelled_weights: Doubles | None = None,
     ) -> None:
         self.columns = columns
         self.backgrounds = backgrounds
@@ -61,6 +73,8 @@ class Pools:
             "speech": usable & (self.kinds == "speech"),
             "site": usable & (self.kinds == "site"),
         }
+        if unlabelled_weights is not None:
+            weights_by_pool["unlabelled"] = usable * unlabelled_weights
         self._cumulative_weights = {
             pool: np.cumsum(weights, dtype=float)
             for pool, weights in weights_by_pool.items()

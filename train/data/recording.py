@@ -10,8 +10,8 @@ from monitor.common.text import tidy
 from monitor.evaluation.label_rows import NO_BIRD
 from monitor.models.labels import canonical
 
-# site: unlabelled audio of the place where a gate will work.
-Kind = Literal["bird", "noise", "speech", "site"]
+# site: unlabelled audio of the place where a gate will work. unlabelled: for a teacher to label.
+Kind = Literal["bird", "noise", "speech", "site", "unlabelled"]
 
 
 @dataclass(frozen=True)

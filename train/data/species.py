@@ -32,7 +32,7 @@ def species_in(cell: str, code: str, codes: dict[str, str]) -> list[str]:
     return list(dict.fromkeys(spelt_out(name, own_code, codes) for name in names))
 
 
-def _all_labels(birds: Sequence[Recording]) -> list[Label]:
+def all_labels(birds: Sequence[Recording]) -> list[Label]:
     """In the order of their scientific names, with a common name if any recording gives one."""
     common_names = {bird.species: bird.species for bird in birds}
     for bird in birds:
@@ -66,7 +66,7 @@ def choose_labels(
 ) -> list[Label]:
     """The species to name: those wanted, or else all that have enough recordings."""
     birds = [recording for recording in recordings if recording.kind == "bird"]
-    known = _all_labels(birds)
+    known = all_labels(birds)
     if wanted:
         return _wanted_labels(known, wanted)
     counts = Counter(bird.species for bird in birds)

@@ -1,5 +1,7 @@
 """Batches for one member: planned on the host, then mixed, transformed and warped on the device."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +29,21 @@ class Batch(NamedTuple):
     inputs: list[Tensor]  # spectrograms (batch, rows, frames), then any contexts (batch, 7)
     targets: Tensor  # (batch, outputs)
     teacher_inputs: list[Tensor]  # the same examples, as each teacher's spectrograms
+    soft_targets: list[Tensor]  # (batch, outputs) from a teacher that is a bundle, if there is one
 
     @property
     def tensors(self) -> list[Tensor]:
-        return [self.targets, *self.inputs, *self.teacher_inputs]
+        return [self.targets, *self.inputs, *self.teacher_inputs, *self.soft_targets]
+
+    def with_tensors(self, tensors: Iterable[Tensor]) -> "Batch":
+        """A batch of the same form, from others in the order of `self.tensors`."""
+        targets, *rest = tensors
+        remaining = iter(rest)
+        inputs, teacher_inputs, soft_targets = (
+            list(islice(remaining, len(own)))
+            for own in (self.inputs, self.teacher_inputs, self.soft_targets)
+        )
+        return Batch(inputs, targets, teacher_inputs, soft_targets)
 
 
 class _SiteAudio(NamedTuple):
@@ -61,11 +74,19 @@ class Batches:
         self._device = device
         spec = member.front_end
         recordings = run.plan.recordings
-        pools = Pools(recordings, run.columns, run.backgrounds, usable, member.mixing.balance)
+        soft_labels = run.soft_labels if member.role == "species" else None
+        pools = Pools(
+            recordings,
+            run.columns,
+            run.backgrounds,
+            usable,
+            member.mixing.balance,
+            soft_labels.unlabelled_weights if soft_labels else None,
+        )
         audio = self._audio = run.audio(member)
 
         def mixer(config: Mixing) -> Mixer:
-            return Mixer(config, pools, audio, spec.window_size, len(run.plan.labels))
+            return Mixer(config, pools, audio, spec.window_size, len(run.plan.labels), soft_labels)
 
         self.mixer = mixer(_with_added_birds(member) if pools.has("site") else member.mixing)
         self._site_audio = []
@@ -122,7 +143,10 @@ class Batches:
             dropout = member.network.context_dropout
             contexts = self._contexts.for_training(plan.foregrounds, dropout, rng)
             inputs.append(torch.from_numpy(contexts).to(self._device))
-        return Batch(inputs, targets, teacher_inputs)
+        soft_targets = []
+        if "teacher" in plan.targets and member.can_distil:
+            soft_targets.append(torch.tensor(plan.targets["teacher"], device=self._device))
+        return Batch(inputs, targets, teacher_inputs, soft_targets)
 
     def _warped(
         self, front_end: BatchFrontEnd, waves: Tensor, plan: BatchPlan, seed: int

@@ -1,7 +1,6 @@
 """The forward and backward pass: from one batch to a network's gradients."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -47,13 +46,12 @@ class Learner:
         self.mixed_precision = rank.has_bfloat16 and member.network.kind != "cbrnn"
         self._recording: _Recording | None = None
 
-    def _loss(
-        self, inputs: Sequence[Tensor], targets: Tensor, teacher_inputs: Sequence[Tensor]
-    ) -> Tensor:
+    def _loss(self, batch: Batch) -> Tensor:
+        inputs, targets, teacher_inputs, soft_targets = batch
         member = self._member
         with torch.autocast(self._rank.device.type, torch.bfloat16, self.mixed_precision):
             logits, *auxiliary_logits = self._network(*inputs).float().view(-1, *targets.shape)
-            teacher_scores = [
+            teacher_scores = soft_targets + [
                 activate(config, teacher(own).float())
                 for (config, teacher), own in zip(self._teachers, teacher_inputs, strict=True)
             ]
@@ -71,10 +69,9 @@ class Learner:
         count = len(batch.targets)
         parts = math.ceil(count / MOST_AT_ONCE_ON_CPU) if self._rank.device.type == "cpu" else 1
         losses = []
-        for targets, *rest in zip(*(tensor.chunk(parts) for tensor in batch.tensors), strict=True):
-            inputs = rest[: len(batch.inputs)]
-            teacher_inputs = rest[len(batch.inputs) :]
-            part_loss = self._loss(inputs, targets, teacher_inputs) * (len(targets) / count)
+        for tensors in zip(*(tensor.chunk(parts) for tensor in batch.tensors), strict=True):
+            part = batch.with_tensors(tensors)
+            part_loss = self._loss(part) * (len(part.targets) / count)
             part_loss.backward()  # type: ignore[no-untyped-call]
             losses.append(part_loss.detach())
         if limit := self._member.optimiser.gradient_limit:
@@ -94,11 +91,7 @@ class Learner:
         self._network.zero_grad()
 
     def _record(self, example: Batch) -> _Recording:
-        batch = Batch(
-            [tensor.clone() for tensor in example.inputs],
-            example.targets.clone(),
-            [tensor.clone() for tensor in example.teacher_inputs],
-        )
+        batch = example.with_tensors(tensor.clone() for tensor in example.tensors)
         stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         self._warm_up(batch, stream)
         graph = torch.cuda.CUDAGraph()

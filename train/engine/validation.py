@@ -13,6 +13,9 @@ from monitor.evaluation.ranking import Curve, ranking_precision
 from monitor.models.context import context
 from monitor.pipeline.cascade import pool
 from train.augment.blending import Blending
+from train.augment.distance import Distance
+from train.augment.mixing_options import Mixing
+from train.augment.warping import Warping
 from train.data.audio_cache import Int16Array, read_circular
 from train.engine.batches import Batches
 from train.models.frontend import BatchFrontEnd
@@ -91,10 +94,31 @@ def mixture_auc(
     return Curve(np.concatenate(scores), np.concatenate(truth)).area_under_roc()
 
 
+def _teacher_mrr(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
+    """The same for the teacher's best detection, in a fixed set of held-out unlabelled windows."""
+    assert run.plan.teacher
+    plain = {
+        "mixing": Mixing(foreground={"unlabelled": 1}),
+        "distance": Distance(),
+        "warping": Warping(),
+    }
+    batches = Batches(run, member.model_copy(update=plain), run.held_out(member), device)
+    rng = np.random.default_rng(0)
+    reciprocal_ranks = []
+    for _ in range(MIXTURE_BATCHES):
+        plan = batches.draw(BATCH_SIZE, rng)
+        scores = _scores(member, network, batches.finish(plan, rng).inputs)
+        for own, taught in zip(scores, plan.targets["teacher"], strict=True):
+            if taught.max() >= run.plan.teacher.min_confidence:
+                reciprocal_ranks.append(ranking_precision(own, taught == taught.max()))
+    return float(np.mean(reciprocal_ranks)) if reciprocal_ranks else math.nan
+
+
 def validate(run: Run, member: MemberRecipe, network: nn.Module, device: torch.device) -> float:
     """MRR for a species member, and AUC for the others. NaN if too little is held out."""
     if not (run.held_out(member) & (run.columns >= 0)).any():
-        return math.nan
+        is_taught = member.role == "species" and (run.held_out(member) & run.unlabelled).any()
+        return _teacher_mrr(run, member, network, device) if is_taught else math.nan
     if member.role == "species":
         return _species_mrr(run, member, network, device)
     return mixture_auc(run, member, network, device)

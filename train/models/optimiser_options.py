@@ -59,7 +59,7 @@ class Optimiser(Config):
 
 
 class Teaching(Config):
-    """Distillation: learning the mean scores of members that were trained earlier."""
+    """Distillation: learning the mean scores of earlier members, and of any `--teacher`."""
 
     teachers: tuple[str, ...] = ()
     """The names of earlier members whose mean scores this one learns. They hear the same mixtures,
