@@ -16,7 +16,7 @@ QUIET_CHROMIUM = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
-    "--disable-features=NetworkTimeServiceQuerying,AutofillServerCommunication,OptimizationHints",
+    "--disable-features=NetworkTimeServiceQuerying,AutofillServerCommunication,OptimizationHints,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
     "--disable-sync",
     "--no-pings",
 )
@@ -42,11 +42,17 @@ QUIET_FIREFOX = {
     "security.OCSP.enabled": 0,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
 }
+LEAN_CHROMIUM = (
+    "--disable-renderer-accessibility",
+    "--disable-site-isolation-trials",
+    "--disable-smooth-scrolling",
+    "--in-process-gpu",
+)
 LEAN_FIREFOX = {
     "dom.ipc.processCount": 1,
     "dom.ipc.processPrelaunch.enabled": False,
     "fission.autostart": False,
-    "layout.frame_rate": 10,
+    "layout.frame_rate": 20,
     "ui.caretBlinkTime": 0,
     "ui.prefersReducedMotion": 1,
 }
@@ -80,9 +86,15 @@ def _environment(home):
 def chromium(home, proxy):
     options = webdriver.ChromeOptions()
     _prepare(options, "chromium", proxy)
-    for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--lang=en-US", *QUIET_CHROMIUM):
+    for flag in (
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--lang=en-US",
+        *QUIET_CHROMIUM,
+        *LEAN_CHROMIUM,
+    ):
         options.add_argument(flag)
-    options.add_argument("--disable-smooth-scrolling")
     options.add_experimental_option("prefs", {"download.default_directory": str(home / "saved")})
     service = webdriver.ChromeService(program("chromedriver"), env=_environment(home))
     return webdriver.Chrome(options, service)

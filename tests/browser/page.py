@@ -11,8 +11,6 @@ from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.select import Select
 
-from tests.support import until
-
 PATIENCE_S = 60
 AXE = files("axe_selenium_python") / "node_modules/axe-core/axe.min.js"
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]  # all that the dark scheme can change
@@ -21,6 +19,19 @@ VISIBLE = """
     const visible = [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
     const words = (node) => node.innerText || node.textContent;
     const found = visible.filter((node) => words(node).includes(text));"""
+# A pointer meets what has been painted, so this waits until the element has stood still for a frame.
+BRING_INTO_VIEW = """
+    const [node] = arguments;
+    const place = () => JSON.stringify(node.getBoundingClientRect());
+    const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    return (async () => {
+        let before;
+        while (before !== place()) {
+            before = place();
+            node.scrollIntoView({ block: "center" });
+            await frame();
+        }
+    })();"""
 RUN_AXE = """
     return axe.run({ resultTypes: ["violations"], preload: false, ...arguments[0] }).then(({ violations }) => violations
         .filter((each) => ["serious", "critical"].includes(each.impact))
@@ -95,10 +106,12 @@ class Page:
     def wait(self, condition, what="the condition"):
         """The condition's first true value."""
         deadline = time.monotonic() + PATIENCE_S
+        pause_s = 0.1
         while not (value := condition()):
             assert time.monotonic() < deadline, f"never met: {what}\n{self.texts('body')[0]}"
             assert not self.errors
-            time.sleep(0.1)
+            time.sleep(pause_s)
+            pause_s = min(1.5 * pause_s, 0.6)  # each look costs the browser work
         return value
 
     def all(self, selector, text=""):
@@ -123,7 +136,7 @@ class Page:
             actions = ActionBuilder(self.driver, mouse=pointer, duration=0)
             try:
                 element = self.find(selector, text)
-                self.js("arguments[0].scrollIntoView({ block: 'center' })", element)
+                self.js(BRING_INTO_VIEW, element)
                 actions.pointer_action.move_to(element, *offset)
                 for _ in range(times):
                     actions.pointer_action.pointer_down().pointer_up()
@@ -163,11 +176,11 @@ class Page:
             is_named = is_whole and not saved[0].name.startswith(".")
             return is_named and saved[0].stat().st_size and saved[0]
 
+        for earlier in self._saved.glob("*"):
+            earlier.unlink()
         self.click(selector, text)
-        path = until(finished, PATIENCE_S)
-        content = path.read_bytes()
-        path.unlink()
-        return content
+        path = self.wait(finished, f"one file is saved in {self._saved}")
+        return path.read_bytes()
 
     def check_accessibility(self):
         """Nothing is wider than the screen, and axe-core finds nothing serious, light or dark.
