@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 # Frontier Labs' recorders write `[-27.3866 152.8761]` or `_-27.38660+152.87610`.
 PLACE_IN_NAME = re.compile(
@@ -15,6 +15,17 @@ class Place(NamedTuple):
     latitude: float
     longitude: float
     elevation_m: float | None = None
+
+    @classmethod
+    def given(
+        cls, latitude: float | None, longitude: float | None, elevation_m: float | None = None
+    ) -> Self | None:
+        """None without coordinates. Half of them are an error."""
+        if latitude is None and longitude is None:
+            return None
+        if latitude is None or longitude is None:
+            raise ValueError("give both latitude and longitude, or neither")
+        return cls(latitude, longitude, elevation_m)
 
 
 class SitePlace(Place):

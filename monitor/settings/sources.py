@@ -47,15 +47,12 @@ class SiteSettings(Config):
 
     @model_validator(mode="after")
     def _check_place(self) -> Self:
-        if (self.latitude is None) != (self.longitude is None):
-            raise ValueError("give both latitude and longitude, or neither")
+        SitePlace.given(self.latitude, self.longitude)
         return self
 
     @property
     def place(self) -> SitePlace | None:
-        if self.latitude is None or self.longitude is None:
-            return None
-        return SitePlace(self.latitude, self.longitude, self.elevation_m)
+        return SitePlace.given(self.latitude, self.longitude, self.elevation_m)
 
     @property
     def zone(self) -> ZoneInfo | None:

@@ -166,15 +166,12 @@ class Settings(Config):
 
     @model_validator(mode="after")
     def _check_place(self) -> Self:
-        if (self.latitude is None) != (self.longitude is None):
-            raise ValueError("give both latitude and longitude, or neither")
+        Place.given(self.latitude, self.longitude)
         return self
 
     @property
     def place(self) -> Place | None:
-        if self.latitude is None or self.longitude is None:
-            return None
-        return Place(self.latitude, self.longitude, self.elevation_m)
+        return Place.given(self.latitude, self.longitude, self.elevation_m)
 
     def place_for(self, recorded: Place | None) -> Place | None:
         """The place that counts for audio whose recorder gave `recorded`."""
