@@ -18,6 +18,7 @@ from monitor.common.errors import SongpostError, UsageError
 from monitor.dashboard import comparison, health, history, listing, responses
 from monitor.dashboard.clips import clip_response
 from monitor.dashboard.review_api import ReviewApi
+from monitor.dashboard.search_api import SearchApi
 from monitor.dashboard.views import Query, View
 from monitor.formats import spectrogram
 from monitor.store import analyses, facts, stations
@@ -48,6 +49,7 @@ class Api:
         self._own_name = station.settings.station if station else None
         self._turns = threading.Semaphore(AT_ONCE)
         self._reviews = ReviewApi(store, station)
+        self._search = SearchApi(store, station)
 
     @property
     def station(self) -> "Station":
@@ -159,6 +161,8 @@ class Api:
 
     def routes(self) -> list[Route]:
         return [
+            *(self._get(path, handler) for path, handler in self._search.reads().items()),
+            *(self._post(path, handler) for path, handler in self._search.changes().items()),
             self._get("/api/stations", self._stations),
             self._get("/api/day", partial(self._page, history.day)),
             self._get("/api/season", partial(self._page, history.season)),
