@@ -5,10 +5,14 @@ import { IMPORTED, clockTime, effortInWords, isImported, legend } from "./parts.
 
 const HOUR_S = 3600;
 const FULL_SHADE = 10; // detections in an hour, unless an hour has more
+const GREYEST_PART = 0.45; // of an hour with some listening
 const seconds = (instant) => Date.parse(instant) / 1000;
 
-/** The share of an hour that has passed unheard. */
-const unheard = (hour, now_s) => Math.max(0, Math.min(HOUR_S, now_s - seconds(hour.start)) - hour.listened_s) / HOUR_S;
+/** The share of an hour that has passed unheard. A recorder's one minute in it must still show. */
+function unheard(hour, now_s) {
+  const share = Math.max(0, Math.min(HOUR_S, now_s - seconds(hour.start)) - hour.listened_s) / HOUR_S;
+  return hour.listened_s ? Math.min(share, GREYEST_PART) : share;
+}
 
 /** Behind every strip: the outages, then sunrise and sunset. */
 function backdrop({ hours }, sun, now_s) {
@@ -45,7 +49,7 @@ export function hourByHour(day, zone, now_s, gapInWords = "Not listening") {
     h("div.hours", { style: `--hours: ${hours.length}; --backdrop: ${backdrop(day, sun, now_s)}` },
       h("div.row.scale", {}, h("span"), h("div", {}, scale)),
       species.length ? species.map(strip) : strip({ by_hour: [] })),
-    legend([["gap"], gapInWords], hours.some(isImported) && [["imported"], IMPORTED],
+    legend([["gap"], `${gapInWords}; paler for part of an hour`], hours.some(isImported) && [["imported"], IMPORTED],
       [["fewest", "level-4"], `From 1 to ${most} detections an hour`], ...sun.map(({ words }) => [["sun"], words])),
   ];
 }
