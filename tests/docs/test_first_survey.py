@@ -20,7 +20,7 @@ def test_its_commands_lead_from_four_cards_to_its_occupancy_table(tmp_path, toy,
     cards = Cards(tmp_path, toy)
     for card, history in HISTORIES.items():
         for day, is_heard in enumerate(history, 20):
-            cards.put(f"{card}/201905{day}_000500.wav", wav(0.9 if int(is_heard) else 0.55))
+            cards.put(f"{card}/201905{day}_000500.wav", wav(0.9 if int(is_heard) else 0.35))
 
     commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^songpost .*", tutorial)]
     assert [words[0] for words in commands] == ["survey", "survey", "clips", "records", "records"]

@@ -6,6 +6,7 @@ import shlex
 
 import numpy as np
 
+from tests import toys
 from tests.support import ROOT, songpost, synthetic_song, until, write
 from tests.support.training import SPECIES, TINY
 
@@ -16,10 +17,24 @@ def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard)
     write(tmp_path / "annotated/dawn.wav", synthetic_song())
     (tmp_path / "annotated/dawn.txt").write_text(f"0\t5\t{SPECIES[0]}\n")
     write(tmp_path / "noise/rain.wav", np.random.default_rng(0).normal(0, 0.1, 240_000))
-    (tmp_path / "small.yaml").write_text(json.dumps({"base": "gate", "members": TINY["members"]}))
+    for take in range(4):
+        write(tmp_path / f"audio/{take}.wav", toys.hum(0.9, 0.6 + take / 10), 8000)
+    toys.bundle(tmp_path / "birdnet-2.4")
+    small = {"network": TINY["members"][0]["network"], "optimiser": {"batch_size": 3}}
+    recipes = {
+        "starter": {
+            "base": "gate",
+            "every_member": {"optimiser": {"batch_size": 3}},
+            "members": TINY["members"],
+        },
+        "distil": {"base": "distil", "folds": 2, "every_member": small},
+    }
+    for name, recipe in recipes.items():
+        (tmp_path / f"{name}.yaml").write_text(json.dumps(recipe))
     short_cuts = {
         "fetch": ["--pause-s", "0"],
         "train": ["--max-steps", "1"],
+        "export": ["--fit-intervals", "2"],
         "run": [
             "--source",
             "annotated/dawn.wav",
@@ -34,11 +49,21 @@ def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard)
         ],
     }
     commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^songpost .*", guide)]
-    assert [words[0] for words in commands] == ["fetch", "train", "export", "evaluate", "run"]
+    assert [words[0] for words in commands] == [
+        "train",
+        "export",
+        "export",
+        "evaluate",
+        "run",
+        "fetch",
+        "train",
+        "export",
+    ]
+    assert "--audio" in commands[0]
     for words in commands:
         songpost(
             *(
-                "small.yaml" if word == "starter" and words[0] == "train" else word
+                f"{word}.yaml" if word in recipes and words[0] == "train" else word
                 for word in words
             ),
             *short_cuts.get(words[0], []),

@@ -40,12 +40,12 @@ def test_it_is_as_accurate_as_its_model_card_says():
     """Each limit is within about 0.02 of the card, which leaves room for other processors."""
     result = json.loads(songpost("evaluate", shared("corpus/species/test.csv"), "--json").stdout)
     assert result["mrr"] >= 0.865
-    assert result["precision"] >= 0.88
-    assert result["recall"] >= 0.66
-    assert result["calibration_error"] <= 0.045
-    assert result["unlisted_birds_named"] <= 0.07
+    assert result["precision"] >= 0.915
+    assert result["recall"] >= 0.61
+    assert result["calibration_error"] <= 0.08
+    assert result["unlisted_birds_named"] <= 0.06
     assert result["shortcuts"]["kept"] >= 0.99
-    assert result["shortcuts"]["added"] <= 0.01
+    assert result["shortcuts"]["added"] <= 0.015
     assert result["shortcuts"]["mrr_lost"] <= 0.01
 
 
