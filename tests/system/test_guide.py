@@ -22,11 +22,7 @@ def test_the_commands_of_the_regional_guide(xeno_canto, tmp_path, broker, heard)
     toys.bundle(tmp_path / "birdnet-2.4")
     small = {"network": TINY["members"][0]["network"], "optimiser": {"batch_size": 3}}
     recipes = {
-        "starter": {
-            "base": "gate",
-            "every_member": {"optimiser": {"batch_size": 3}},
-            "members": TINY["members"],
-        },
+        "starter": TINY,
         "distil": {"base": "distil", "folds": 2, "every_member": small},
     }
     for name, recipe in recipes.items():
