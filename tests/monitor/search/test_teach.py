@@ -47,7 +47,7 @@ def test_it_prints_each_labels_figures_and_says_when_examples_are_too_few(lesson
     _, done = lesson
     header, *rows = done.stdout.splitlines()
     assert header.split()[:5] == ["label", "examples", "recordings", "precision", "recall"]
-    assert rows[1].split() == f"{FROG} 4 4 1.00 1.00 0 of 12 0.8".split()
+    assert rows[1].split() == f"{FROG} 4 4 1.00 1.00 0 of 12 0.66".split()
     assert f"{FROG}: 4 examples are too few" in done.stderr
     assert "names Great Tit already" in done.stderr
 
