@@ -72,7 +72,7 @@ def _gradient(run, member, batches, device, memory_format):
     learner.mixed_precision = False
     for batch in batches:
         inputs = [tensor.to(device) for tensor in batch.inputs]
-        learner.learn(Batch(inputs, batch.targets.to(device), []))
+        learner.learn(Batch(inputs, batch.targets.to(device), [], []))
     return torch.cat([own.grad.cpu().double().ravel() for own in network.parameters()])
 
 
@@ -91,7 +91,7 @@ def gradients(bench):
     trees = [kind_tree(kind, small=bench.small) for kind in KINDS]
     run = Run(bench.folder / "gradients", plan_of(bench, trees))
     for kind, member in zip(KINDS, run.plan.recipe.members, strict=True):
-        maker = Batches(run, member, ~run.held_out(member), cpu)
+        maker = Batches(run, member, run.trains_on(member), cpu)
         batches = [maker.make(4, np.random.default_rng(seed)) for seed in (0, 1)]
         expected = _gradient(run, member, batches[-1:], cpu, torch.contiguous_format)
         ours = _gradient(run, member, batches, torch.device(bench.device), torch.channels_last)
