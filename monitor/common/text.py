@@ -10,33 +10,51 @@ from monitor.common.errors import UsageError
 MAX_BYTES = 512 << 20
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1250", "cp1251", "cp1252"),  # Windows: central European, Cyrillic and western
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),  # Windows
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),  # Thai, Japanese, Korean and Chinese
 )
+USUAL_ENCODING = "Windows-1252"
+AS_LIKELY = 0.8  # of the best reading's score; a few short names tell code pages apart no better
 MOST_NAMED = 8
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-def read_text(path: Path) -> str:
-    """A file's text, in whichever of `ENCODINGS` it was saved."""
+def _readings(data: bytes) -> list[str]:
+    """The texts that these bytes may be, each about as likely. The usual code page's comes first."""
     import chardet
 
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=MAX_BYTES
+    )
+    least = AS_LIKELY * guesses[0]["confidence"]
+    encodings = [each["encoding"] for each in guesses if each["confidence"] >= least]
+    encodings.sort(key=lambda encoding: encoding != USUAL_ENCODING)
+    return list(dict.fromkeys(data.decode(encoding) for encoding in encodings if encoding))
+
+
+def read_text(path: Path, *, must_be_sure: bool = False) -> str:
+    """A file's text, in whichever of `ENCODINGS` it was saved.
+
+    With `must_be_sure`, a file that fits two code pages about as well is refused.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is over {MAX_BYTES >> 20} MB; is it the right file?")
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
     not_text = UsageError(f"{path} is not text; save it as CSV or plain text in UTF-8")
-    if encoding is None:
-        raise not_text
     try:
-        text = data.decode(encoding)
+        readings = _readings(data)
     except UnicodeDecodeError:
         raise not_text from None
-    if "\0" in text:
+    if not readings or "\0" in readings[0]:
         raise not_text
-    return text
+    if must_be_sure and readings[1:]:
+        raise UsageError(
+            f"{path} is not in UTF-8, and its letters fit several code pages; save it as UTF-8"
+        )
+    return readings[0]
 
 
 def tidy(text: str) -> str:

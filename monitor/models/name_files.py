@@ -76,7 +76,7 @@ def read_names(path: Path, *, is_published: bool = False) -> dict[str, str]:
 
     A published file cannot be mended, so there a faulty line is passed over too.
     """
-    text = read_text(path)
+    text = read_text(path, must_be_sure=not is_published)
     table = table_with_any(SCIENTIFIC_COLUMNS, path, text)
     names: dict[str, str] = {}
     for line_number, cells in _table_entries(table, path) if table else _line_entries(text):

@@ -18,6 +18,13 @@ NAMES = [
     ("Cigüeña blanca", "cp1252"),
     ("Cetti\u2019s Warbler", "cp1252"),
     ("Great\xa0Tit", "cp1252"),
+    ("Kjøttmeis", "cp1252"),
+    ("Sýkora koňadra", "cp1250"),
+    ("Büyük baştankara", "cp1254"),
+    ("Lielā zīlīte", "cp1257"),
+    ("Καλόγερος", "cp1253"),
+    ("シジュウカラ", "cp932"),
+    ("大山雀", "gbk"),
 ]
 LAYOUTS = ["{}\r\n", "Parus major_{}\n", "species;common_name;threshold\nParus major;{};0,5\n"]
 
@@ -53,3 +60,10 @@ def test_a_file_that_is_not_text_is_refused(tmp_path, content):
     (tmp_path / "list.xlsx").write_bytes(content)
     with pytest.raises(UsageError, match="not text"):
         read_text(tmp_path / "list.xlsx")
+
+
+def test_of_two_likely_code_pages_the_western_one_is_taken(tmp_path):
+    text = "site;latitude;longitude;folder\r\n"
+    text += "".join(f"{site};46,5;6,1;card1\r\n" for site in ("Rivière", "Château", "Pré"))
+    (tmp_path / "sites.csv").write_bytes(text.encode("cp1252"))
+    assert read_text(tmp_path / "sites.csv") == text

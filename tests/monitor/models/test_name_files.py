@@ -64,3 +64,20 @@ def test_an_alias_names_a_species_unless_its_own_name_does():
     assert by_species({"Coloeus monedula": "Dohle"}) == {"corvus monedula": "Dohle"}
     both = {"Corvus monedula": "Dohle", "Coloeus monedula": "Turmdohle"}
     assert by_species(both) == {"corvus monedula": "Dohle"}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Büyük baştankara", "cp1254"),
+        ("シジュウカラ", "shift_jis"),
+        ("Mésange charbonnière", "cp1252"),
+    ],
+)
+def test_names_in_a_code_page_are_read_as_they_were_saved(tmp_path, name, encoding):
+    assert read_names(saved(tmp_path, f"Parus major_{name}\n", encoding)) == {"Parus major": name}
+
+
+def test_names_that_fit_two_code_pages_are_refused(tmp_path):
+    with pytest.raises(UsageError, match="several code pages; save it as UTF-8"):
+        read_names(saved(tmp_path, "Parus major_박새\n", "cp949"))
