@@ -69,6 +69,12 @@ class ForeignHistory:
         self._source = cache(self._find_source)
         self._model = cache(self._find_model)
 
+    def _is_other_animal(self, name: str) -> bool:
+        """Such as a frog. Perch writes its sounds as one word, or with `_` between the words."""
+        if name in self._common_names:
+            return True
+        return " " in name and not re.match(self._other_sounds, name)
+
     def _find_label(self, written: str, common_name: str | None) -> Label | None:
         """None for a sound that is no species."""
         scientific_name, _, own_common_name = tidy(written).partition("_")
@@ -78,7 +84,7 @@ class ForeignHistory:
         usual_spelling = scientific_name.replace("_", " ").capitalize()
         if is_scientific(usual_spelling) or canonical(usual_spelling) != usual_spelling:
             scientific_name = usual_spelling
-        elif re.match(self._other_sounds, usual_spelling):
+        elif scientific_name and not self._is_other_animal(scientific_name):
             return None
         scientific_name = canonical(scientific_name)
         if not 0 < len(scientific_name) <= LONGEST_NAME:

@@ -212,6 +212,7 @@ def test_rows_that_are_no_detection_are_counted_and_the_rest_kept(database, data
     odd = [Heard("2025-02-30 05:00:00"), Heard(when, None), Heard(when, confidence=None)]
     odd += [Heard(when, confidence=80), Heard("Date       Time"), Heard(when, confidence=np.inf)]
     sounds = [Heard(when, "Human vocal"), Heard(when, "Dog"), Heard(when, "Power_tools")]
+    sounds += [Heard(when, name) for name in ("Wind", "Bird", "Car_passing_by", "Acoustic_guitar")]
     untidy = [
         Heard(when, " turdus  merula ", "0,8"),
         Heard("2025-07-01 5:00:01", "Parus major_Tit"),
@@ -220,7 +221,7 @@ def test_rows_that_are_no_detection_are_counted_and_the_rest_kept(database, data
     done = bring()
     assert heard(data) == expected([Heard(when), Heard("2025-07-01 05:00:01", "Parus major")])
     assert "left out 6 rows that lack" in done.stderr
-    assert "left out 3 rows of sounds" in done.stderr
+    assert "left out 7 rows of sounds" in done.stderr
 
 
 @pytest.mark.parametrize("fault", ["missing", "text", "other", "cut", "damaged"])
