@@ -11,7 +11,7 @@ from monitor.station.effort import EffortLog
 from monitor.station.folder import FolderSource
 from monitor.station.reading import Reading
 from monitor.station.source import TimedInterval
-from monitor.store import catalogue, progress
+from monitor.store import catalogue, progress, spans
 from monitor.store.outbox import Outbox
 
 HOLD_S = 60.0  # that an unfinished minute waits for the rest of its recording
@@ -155,6 +155,9 @@ class FolderEffortLog(EffortLog):
             self._source.readings.release(self._ended.pop())
 
     def flush(self) -> None:
-        self._log.flush()
+        """Unfinished minutes are sent and stay open. The whole ones replace them, by their ids."""
         self._save()
-        self._send_held(0)
+        unfinished = [self._log.open_minute, *(held.minute for held in self._held.values())]
+        for minute in filter(None, unfinished):
+            self._emit(minute)
+            self._outbox.add_write(partial(spans.save_open, minute=minute))

@@ -206,6 +206,22 @@ def test_without_a_zone_detections_and_effort_are_filed_on_one_day(watch, monkey
     assert watch.rows(filed) == [(MAY_DAY_S + 8 * 3600,)]
 
 
+def test_a_stop_within_a_file_leaves_the_summaries_that_another_store_sends(watch, tmp_path):
+    watch.put(DATED, wav(*[0.8] * 14))
+    watch.scan()
+    watch.station.turn()
+    watch.stop()
+    assert [each["duration_s"] for each in watch.sent("summary")] == [40]
+    latest = []
+    for name in ("station", "another"):
+        watch.start(data_dir=tmp_path / name)
+        watch.settle()
+        watch.stop()
+        assert watch.effort() == (70, 0, 0)
+        latest.append({each["id"]: each for each in watch.sent("summary")})
+    assert latest[0] == latest[1]
+
+
 def test_a_name_with_only_a_date_is_filed_on_that_day(watch):
     watch.put("pond_2026-06-15.wav", SONG)
     watch.settle()
