@@ -35,11 +35,11 @@ def dashboard(
 
     settings = options.settings_of(context)
     start_logging(as_json=settings.log_format == "json", never_wait=True)
-    with Store(settings.data_folder("fleet")) as store:
+    folder = settings.data_folder("fleet")
+    is_survey = analyses.holds_survey(folder)
+    with Store(folder, "guest" if is_survey else "alone") as store:
         store.translation = translation_of(settings)
         served = settings.dashboard.model_copy(update={"enabled": True})
-        with store.transaction() as db:
-            is_survey = bool(analyses.every(db))
         if not is_survey:
             clock = Clock()
             outreach = Outreach(settings, store, clock)

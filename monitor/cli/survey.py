@@ -100,7 +100,7 @@ def survey(
     files = files_by_folder(os.fspath(root))
     if not files:
         raise no_recordings(folder)
-    with interruptible(resumes=True), Store(settings.data_folder()) as store:
+    with interruptible(resumes=True), Store(settings.data_folder(), "owner") as store:
         with store.transaction() as db:
             plan = SurveyPlan.of(db, store.folder)
         site_files = _site_files(context, settings, plan, table, root, files)

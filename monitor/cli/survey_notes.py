@@ -29,7 +29,12 @@ OUTCOMES: dict[Outcome, str] = {
 def tell_of_sites(sites: list[Site], analyser: Analyser) -> None:
     manifest = analyser.manifest
     if placeless := [site.name for site in sites if not site.place]:
-        log.warning("no place is known for %s; give it with --sites", first_few(placeless))
+        stand_in = ", so the place in the settings chooses the species there"
+        log.warning(
+            "no place is known for %s%s; give it with --sites",
+            first_few(placeless),
+            stand_in if analyser.settings.place else "",
+        )
     if zoneless := [site.name for site in sites if not site.zone]:
         log.warning(
             "no zone is given for %s, so days are those of %s; set --timezone",

@@ -3,9 +3,12 @@
 A survey keeps scores well below its thresholds, so they are applied whenever it is read.
 """
 
+from pathlib import Path
+
 from monitor.messages import Part
 from monitor.store import species
-from monitor.store.database import Db
+from monitor.store.database import Db, reading
+from monitor.store.integrity import SCHEMA_VERSION, check_version
 from monitor.store.query import Thresholds
 
 
@@ -24,6 +27,13 @@ def every(db: Db) -> list[Analysis]:
     """The one that was saved last comes first."""
     found = db.execute("SELECT value FROM facts WHERE name GLOB 'analysis/*' ORDER BY name DESC")
     return [Analysis.model_validate_json(value) for (value,) in found]
+
+
+def holds_survey(folder: Path) -> bool:
+    if check_version(folder) != SCHEMA_VERSION:
+        return False
+    with reading(folder) as db:
+        return bool(every(db))
 
 
 def save(db: Db, analysis: Analysis) -> None:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -43,6 +43,10 @@ PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA journal_size_limit = 8388608;"""
 
+PATIENCE_S = {"alone": 5, "owner": 60, "guest": 60}  # for another program's write
+
+# A survey is its store's owner, and its dashboard a guest, which writes reviews between its writes.
+Role = Literal["alone", "owner", "guest"]
 Db = sqlite3.Connection
 Row = dict[str, Any]  # by column
 ReadError = sqlite3.DatabaseError  # as when the disk fails under a reader, or a page is damaged
@@ -91,8 +95,9 @@ def lock_folder(folder: Path) -> BaseFileLock:
 class Store:
     """Owns a data folder. On a full disk it still opens, and connects once there is room."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, role: Role = "alone") -> None:
         self.folder = folder
+        self._role = role
         self.translation = UNTRANSLATED  # of the names that leave it, in messages and on pages
         self.damage: StoreDamaged | None = None  # that any thread has met
         self._db: Db | None = None
@@ -100,7 +105,7 @@ class Store:
         self._lock = threading.RLock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         check_writable(folder)
-        self._folder_lock = lock_folder(folder)
+        self._folder_lock = None if role == "guest" else lock_folder(folder)
         try:
             with self.transaction():
                 pass  # creates or upgrades the store, or refuses one that is damaged or too new
@@ -134,7 +139,12 @@ class Store:
                 migrations.create(self.folder)
             except OSError as error:
                 raise StoreUnavailable(f"cannot create {self.folder / FILE}: {error}") from None
-        db = sqlite3.connect(self.folder / FILE, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(
+            self.folder / FILE,
+            timeout=PATIENCE_S[self._role],
+            isolation_level=None,
+            check_same_thread=False,
+        )
         try:
             db.executescript(PRAGMAS)
             if 0 < version < SCHEMA_VERSION:
@@ -155,7 +165,8 @@ class Store:
                     if self._db is None:
                         self._db = self._connect()
                     db = self._db
-                    db.execute("BEGIN")
+                    # One that has begun by reading cannot wait for another program's write.
+                    db.execute("BEGIN" if self._role == "alone" else "BEGIN IMMEDIATE")
                     try:
                         yield db
                         db.execute("COMMIT")
@@ -180,4 +191,5 @@ class Store:
             self._is_closed = True
             if self._db:
                 self._db.close()
-            self._folder_lock.release()
+            if self._folder_lock:
+                self._folder_lock.release()

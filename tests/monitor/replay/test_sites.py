@@ -55,7 +55,8 @@ def test_without_one_each_subfolder_is_a_site_at_the_place_that_its_files_state(
     assert [line for line in told.splitlines() if line.startswith("warning")] == [
         f"warning: no site has these files, so they are left out: {cards.root}/{DAWN}",
         f"warning: the site west has no recordings in {cards.root}/west",
-        "warning: no place is known for south; give it with --sites",
+        "warning: no place is known for south, so the place in the settings chooses the species "
+        "there; give it with --sites",
     ]
 
 

@@ -10,7 +10,17 @@ from monitor.audio.decode import AudioFile
 from monitor.pipeline.analyser import Analyser
 from monitor.replay import planning, survey
 from tests.monitor.station.watch import first, preallocated, stereo, wav
-from tests.support import replay, songpost, write
+from tests.support import (
+    SONGPOST,
+    Process,
+    free_port,
+    is_open,
+    replay,
+    request,
+    songpost,
+    until,
+    write,
+)
 from tests.support.cards import DAWN, NOON, Cards, with_guano
 from tests.toys import bundle, entry, hum
 
@@ -265,3 +275,19 @@ def test_several_processes_make_the_same_store(cards, monkeypatch):
     assert "bad.wav" in cards.survey("--workers", 4, status=1).stderr
     assert cards.reports() == alone.reports()
     assert cards.effort() == {"s0": 50, "s1": 40}
+
+
+def test_a_card_is_added_while_the_dashboard_is_open_and_reviews_go_on(cards, running):
+    cards.put(f"north/{DAWN}", SONG)
+    cards.survey()
+    port = free_port()
+    flags = ["dashboard", "--data-dir", cards.data, "--port", port]
+    running(Process([*SONGPOST, *flags], cards.home / "log"))
+    until(lambda: is_open(port))
+    cards.put(f"south/{DAWN}", wav(0, 0.8))
+    cards.survey()
+    queue = request(port, "/api/review")[1]["queue"]
+    assert sorted(round(row["confidence"], 1) for row in queue) == [0.8, 0.9]
+    items = [{"id": row["id"], "model_name": row["model_name"]} for row in queue]
+    assert request(port, "/api/review", {"items": items, "verdict": "confirmed"})[0] == 200
+    assert [each["verdict"] for each in detections(cards)] == ["confirmed"] * 2

@@ -1,6 +1,7 @@
 """Opening and closing a store."""
 
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -24,3 +25,17 @@ def test_a_thread_that_outlasts_the_store_finds_it_unavailable(store):
     store.close()
     with pytest.raises(StoreUnavailable, match="closed"), store.transaction():
         pass
+
+
+def test_a_guest_and_the_owner_take_turns_and_lose_no_write(tmp_path):
+    def count_up(store):
+        for _ in range(30):
+            with store.transaction() as db:
+                (rows,) = db.execute("SELECT count(*) FROM facts").fetchone()
+                db.execute("INSERT INTO facts VALUES (?, '')", (f"fact {rows}",))
+
+    with Store(tmp_path, "owner") as owner, Store(tmp_path, "guest") as guest:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(count_up, (owner, guest)))
+        with owner.transaction() as db:
+            assert db.execute("SELECT count(*) FROM facts").fetchone() == (60,)
