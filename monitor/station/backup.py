@@ -19,12 +19,13 @@ from monitor.formats import backup_file
 from monitor.formats.backup_file import BackupDamaged, BackupManifest, BackupWriter
 from monitor.formats.outputs import check_files
 from monitor.settings import Settings
+from monitor.station.alerts.restored import forget_alerts
 from monitor.station.backup_contents import Contents
 from monitor.station.files_in_use import FilesInUse
 from monitor.store import backups
 from monitor.store.backups import FILES_IN_USE, Holdings, StoreCopy
 from monitor.store.clips import clip_path
-from monitor.store.database import FILE, lock_folder
+from monitor.store.database import FILE, Store, lock_folder
 from monitor.store.integrity import StoreDamaged, StoreTooNew, check_version
 from monitor.store.snapshot import SIDE_FILES, is_database
 
@@ -142,6 +143,8 @@ def restore(archive: Path, folder: Path) -> tuple[BackupManifest, Holdings]:
             raise SongpostError(
                 f"{archive} was written by a newer Songpost; upgrade to restore it"
             ) from None
+        with Store(scratch) as store:
+            forget_alerts(store, manifest.created)
         lock = lock_folder(folder)
         try:
             _check_empty(folder)  # a station may have started meanwhile

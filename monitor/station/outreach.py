@@ -45,10 +45,19 @@ class Outreach:
     def problems(self) -> list[str]:
         return [sender.problem for sender in self.senders if sender.problem]
 
-    def follow_up(self, db: Db, assessment: Assessment, recorded: Place | None = None) -> None:
-        """Queue what a report gives rise to. `recorded` is the place that its recorder states."""
+    def follow_up(
+        self,
+        db: Db,
+        assessment: Assessment,
+        recorded: Place | None = None,
+        arrived_s: float | None = None,
+    ) -> None:
+        """Queue what a report gives rise to. `recorded` is the place that its recorder states.
+
+        `arrived_s` is when its recording came into a watched folder.
+        """
         if self.alerter:
-            self.alerter.add_birds(db, assessment)
+            self.alerter.add_birds(db, assessment, arrived_s)
         if self.birdweather and self.birdweather.is_here(recorded):
             self.birdweather.add(db, assessment)
 

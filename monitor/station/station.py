@@ -182,7 +182,11 @@ class Station:
             news = reading.news_in(report) if reading else report  # that format has no ids
             news = self.analyser.translation.of_report(news)
             copies = birdnet_go.messages(news, topic, self.zone) if topic else []
-            follow_up = partial(self.outreach.follow_up, recorded=item.interval.origin.place)
+            follow_up = partial(
+                self.outreach.follow_up,
+                recorded=item.interval.origin.place,
+                arrived_s=reading.file.status.st_ctime if reading else None,
+            )
             self.outbox.add_report(report, copies, follow_up)
         if reading:
             self.outreach.note_recording()

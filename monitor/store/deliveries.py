@@ -89,3 +89,11 @@ def waiting(db: Db) -> dict[str, int]:
 
 def discard(db: Db, service: str) -> None:
     db.execute("DELETE FROM deliveries WHERE service = ?", (service,))
+
+
+def take_all(db: Db, prefix: str) -> list[str]:
+    """Empty the queues whose names begin so. Gives the bodies."""
+    taken = db.execute(
+        "DELETE FROM deliveries WHERE instr(service, ?) = 1 RETURNING body", (prefix,)
+    )
+    return [body for (body,) in taken]

@@ -34,7 +34,7 @@ def create(folder: Path) -> None:
 def keep_copy(db: sqlite3.Connection, folder: Path, version: int) -> None:
     """Copy the store as it is, for going back to the release that wrote it."""
     path = folder / f"songpost.schema-{version}.db"
-    log.info("upgrading the store; a copy of it as it was is kept as %s", path)
+    log.info("upgrading the store; a copy of it as it was is kept beside it, as %s", path.name)
     remove_partials(path)
     with atomic_write(path) as partial:
         copy_open(db, partial)

@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple
 from monitor.common.text import first_few
 from monitor.messages import Part
 
+QUEUE_PREFIX = "alerts to "  # begins the name of each service's queue
+MEMORY = "alerts"  # the fact that holds the open troubles and the last digest
+
 Kind = Literal["trouble", "bird", "digest"]  # each has messages of its own, and this is their order
 Level = Literal["info", "success", "warning"]
 

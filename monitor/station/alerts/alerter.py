@@ -7,10 +7,11 @@ from contextlib import suppress
 from datetime import datetime
 
 from monitor.settings import Settings
-from monitor.station.alerts.alert import Alert
+from monitor.station.alerts.alert import MEMORY, QUEUE_PREFIX, Alert
 from monitor.station.alerts.birds import BirdNews
 from monitor.station.alerts.digest import digests, last_due
-from monitor.station.alerts.pacing import QUEUE_PREFIX, AlertSender
+from monitor.station.alerts.pacing import AlertSender
+from monitor.station.alerts.restored import forgotten_time
 from monitor.station.alerts.services import services_of
 from monitor.station.alerts.troubles import Condition, TroubleLog
 from monitor.station.clock import Clock
@@ -21,7 +22,6 @@ from monitor.store.sightings import Assessment
 log = logging.getLogger(__name__)
 
 CHECK_EVERY_S = 2.0
-MEMORY = "alerts"
 
 Conditions = Callable[[], Mapping[str, Condition]]  # by station
 
@@ -42,6 +42,7 @@ class Alerter:
         )
         self._digest_s: float | None = remembered.get("digest_s")  # when the last one was due
         self._remembered = remembered
+        self._forgotten_s = forgotten_time(store)
         self.stopping = threading.Event()
         self._discard_for_removed_services()
 
@@ -58,8 +59,14 @@ class Alerter:
         for sender in self.senders:
             sender.read_recording_s = self._clock.steady_s()
 
-    def add_birds(self, db: Db, assessment: Assessment) -> None:
-        """Within the transaction that stores the report, so that a crash loses neither."""
+    def add_birds(self, db: Db, assessment: Assessment, arrived_s: float | None = None) -> None:
+        """Within the transaction that stores the report, so that a crash loses neither.
+
+        `arrived_s` is when its recording came into a watched folder.
+        """
+        since_s, until_s = self._forgotten_s
+        if arrived_s and since_s <= arrived_s < until_s:
+            return
         now_s = self._clock.wall_s()
         if assessment.report.file:
             self.note_recording()

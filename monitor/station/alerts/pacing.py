@@ -8,7 +8,14 @@ from typing import get_args
 
 from monitor.settings import Settings, slug
 from monitor.settings.times_of_day import is_between
-from monitor.station.alerts.alert import Alert, Kind, Notice, notice_of, one_for_each_bird
+from monitor.station.alerts.alert import (
+    QUEUE_PREFIX,
+    Alert,
+    Kind,
+    Notice,
+    notice_of,
+    one_for_each_bird,
+)
 from monitor.station.alerts.services import Clip, Service
 from monitor.station.clock import Clock
 from monitor.station.sender import BAD_CONTENT, CLIP_WAIT_S, Sender, Undelivered
@@ -18,7 +25,6 @@ from monitor.store.deliveries import Delivery, DeliveryQueue
 
 log = logging.getLogger(__name__)
 
-QUEUE_PREFIX = "alerts to "
 MOST_AT_ONCE = 10_000
 HOUR_S = 3600
 GATHER_S = {"bird": CLIP_WAIT_S, "trouble": 3.0, "digest": 3.0}  # for another of the same kind

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import tarfile
 import threading
+import time
 import zipfile
 from contextlib import closing
 from itertools import count
@@ -22,7 +23,10 @@ from monitor.store import clips, ingest
 from monitor.store.database import Store, reading
 from monitor.store.integrity import check_version
 from tests import toys
+from tests.monitor.station.post import Post
+from tests.monitor.station.watch import Watch, wav
 from tests.support import ROOT, songpost, until
+from tests.support.web_service import Phone
 
 THRESHOLDS = "scientific_name,threshold\nTurdus merula,0.8\n"
 
@@ -93,7 +97,7 @@ def test_a_restored_folder_has_all_that_the_station_had(live, archive, new, back
         assert "3 detections and 3 clips" in back_up().stdout
     assert archive.stat().st_mode & 0o077 == 0
     restore()
-    assert dump(new) == dump(live.folder)
+    assert [line for line in dump(new) if "'restored'" not in line] == dump(live.folder)
     for name in names_in(live.folder):
         if not name.startswith(("songpost.db", "lock")) and not name.endswith(".db"):
             assert (new / name).read_bytes() == (live.folder / name).read_bytes()
@@ -337,3 +341,42 @@ def test_an_older_store_is_saved_as_it_is_and_migrated_by_the_restore(
     assert records[0] == records[1] != ""
     with closing(sqlite3.connect(new / "songpost.schema-1.db")) as kept:
         assert kept.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_an_alert_that_went_out_after_the_backup_is_not_sent_again(
+    tmp_path, new, back_up, restore, running
+):
+    phone = running(Phone())
+    alerts = {"urls": [phone.url], "digest_at": "02:30"}
+    with Store(tmp_path / "data") as store:
+        post = Post(store, alerts=alerts)
+        post.wait()
+        post.hear()
+        back_up()
+        post.wait(3600)
+    assert phone.titles == ["New: Eurasian Blackbird at garden", "The day at garden: 1 species"]
+    assert "New: Eurasian Blackbird at garden" in restore().stderr
+    with Store(new) as store:
+        Post(store, clock=post.clock, alerts=alerts).wait()
+    assert len(phone.titles) == 2
+
+
+@pytest.mark.parametrize(("arrives", "alerts"), [("before", 0), ("after", 1)])
+def test_a_recording_raises_alerts_only_if_it_arrives_after_the_restore(
+    tmp_path, new, back_up, restore, monkeypatch, toy, running, arrives, alerts
+):
+    Store(tmp_path / "data").close()
+    back_up()
+    watch = Watch(tmp_path, monkeypatch, model=toy)
+    if arrives == "after":
+        restore()
+    # A file's clock is coarser than the program's, so the file is written until it has caught up.
+    now_s = time.time()
+    until(lambda: watch.put("20270501_040000.wav", wav(0.95)).stat().st_ctime > now_s)
+    if arrives == "before":
+        restore()
+    watch.start(data_dir=new, alerts={"urls": [running(Phone()).url]})
+    watch.settle()
+    watch.stop()
+    assert len(watch.reports()) == 1
+    assert watch.rows("SELECT count(*) FROM deliveries") == [(alerts,)]
