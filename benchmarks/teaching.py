@@ -72,7 +72,7 @@ def costs(model, taught, card, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=5, help="of the costs; 0 leaves them out")
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -84,6 +84,8 @@ def main():
             teach_s = cpu_s("teach", folder / "examples", "--model", model, "--out", taught)
             print(f"{name}: taught from {CLIPS} clips in {teach_s:.1f} CPU s", flush=True)
             accuracy(taught)
+            if not rounds:
+                continue
             looped(dawn, folder / f"{name}-card/site", MINUTES[name], 60)
             costs(model, taught, folder / f"{name}-card", rounds)
 

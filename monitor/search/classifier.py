@@ -20,7 +20,13 @@ FLEXIBILITY = 1e4  # the inverse of the penalty on the weights, beside a mean lo
 MOST_STEPS = 200
 MOST_SET_ASIDE = 0.5  # of the examples that are only presumed to lack the sound
 LIKE_ENOUGH = 0.8  # of the likeness that examples have to each other
-SMOOTHING = 0.6  # logits
+# In logits, how far new audio may fall from the held-out examples, and from the other sounds.
+EXAMPLE_SPREAD = 1.0
+OTHER_SPREAD = 0.4
+# What naming a share of the other sounds costs, beside missing that share of the examples. Chosen
+# background is there to be difficult, but a store's own audio is what a station hears all day.
+CHOSEN_COST = 4.0
+EVERYDAY_COST = 15.0
 
 
 class Knowledge(NamedTuple):
@@ -135,14 +141,19 @@ def _held_out_logits(examples: Sequence[Example], is_positive: Bools) -> Floats:
     return logits
 
 
-def _threshold(positives: Floats, negatives: Floats) -> float:
-    """The logit with the best F-score. Counts are smoothed, since one example would sway them."""
-    both = np.concatenate([positives, negatives])
-    tried = np.linspace(both.min() - 1, both.max() + 1, 400)[:, None]
-    found = expit((positives - tried) / SMOOTHING).sum(axis=1)
-    false = expit((negatives - tried) / SMOOTHING).sum(axis=1)
-    scores = found / (len(positives) + found + false)
-    return float(tried[scores.argmax(), 0])
+def _threshold(positives: Floats, chosen: Floats, everyday: Floats) -> float:
+    """The logit at which misses and false alarms cost least, however many there are of each kind."""
+    every = np.concatenate([positives, chosen, everyday])
+    tried = np.linspace(every.min() - 1, every.max() + 1, 400)
+
+    def share_named(logits: Floats, spread: float) -> NDArray[np.float64]:
+        named = expit((logits - tried[:, None]) / spread).sum(axis=1)
+        return np.asarray(named / max(len(logits), 1))
+
+    gain = share_named(positives, EXAMPLE_SPREAD)
+    gain -= CHOSEN_COST * share_named(chosen, OTHER_SPREAD)
+    gain -= EVERYDAY_COST * share_named(everyday, OTHER_SPREAD)
+    return float(tried[gain.argmax()])
 
 
 def fit_label(label: str, every: Sequence[Example]) -> Fitted:
@@ -151,7 +162,9 @@ def fit_label(label: str, every: Sequence[Example]) -> Fitted:
     is_positive = np.array([label in each.knowledge.labels for each in examples])
     is_judged = np.array([each.knowledge.is_judged for each in examples])
     logits = _held_out_logits(examples, is_positive)
-    threshold = _threshold(logits[is_positive], logits[~is_positive])
+    is_everyday = is_judged & np.array([each.knowledge.is_silent_on(label) for each in examples])
+    is_chosen = ~is_positive & ~is_everyday
+    threshold = _threshold(logits[is_positive], logits[is_chosen], logits[is_everyday])
     found = int((logits[is_positive] >= threshold).sum())
     others = logits[~is_positive & is_judged]
     false_alarms = int((others >= threshold).sum())
