@@ -62,7 +62,7 @@ def _read_query(path: Path, span: tuple[float, float] | None) -> "Block":
 def _site_spans(
     zones: dict[str, str], names: list[str], since: str | None, until: str | None
 ) -> list["SiteSpan"]:
-    from monitor.cli.selection import _period as period
+    from monitor.cli.selection import period_of
     from monitor.common.zones import find_zone
     from monitor.replay.site_table import spelling
     from monitor.store.embeddings import SiteSpan
@@ -73,7 +73,7 @@ def _site_spans(
             hint = suggestion(name, list(zones), 0)
             raise UsageError(f"the store has no embeddings from a site {name!r}{hint}")
     sites = [by_spelling[spelling(name)] for name in names] or list(zones)
-    return [SiteSpan(site, *period(since, until, find_zone(zones[site]))) for site in sites]
+    return [SiteSpan(site, *period_of(since, until, find_zone(zones[site]))) for site in sites]
 
 
 def _write(rows: list["Row"], form: Form) -> None:

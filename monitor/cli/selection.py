@@ -40,7 +40,7 @@ def _time_s(text: str, zone: tzinfo, *, is_end: bool) -> float:
     return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
 
-def _period(since: str | None, until: str | None, zone: tzinfo) -> Period:
+def period_of(since: str | None, until: str | None, zone: tzinfo) -> Period:
     since_s = _time_s(since, zone, is_end=False) if since else -math.inf
     until_s = _time_s(until, zone, is_end=True) if until else math.inf
     if since and until and since_s >= until_s:
@@ -106,8 +106,8 @@ def narrowed(
     until: str | None,
 ) -> DetectionQuery:
     """To these sites, and to times that are read in each one's own zone."""
-    periods = {site.name: _period(since, until, site.zone) for site in sites}
-    of_any = set(periods.values()) or {_period(since, until, UTC)}
+    periods = {site.name: period_of(since, until, site.zone) for site in sites}
+    of_any = set(periods.values()) or {period_of(since, until, UTC)}
     query = replace(
         query,
         since_s=min(period.since_s for period in of_any),

@@ -32,7 +32,7 @@ def windows_to_store(
     Where each channel is heard on its own, the first stands for all.
     """
     rows = []
-    offsets_s = []
+    offsets_s: list[float] = []
     sizes = []
     first = 0
     for interval, count in zip(intervals, counts.tolist(), strict=True):

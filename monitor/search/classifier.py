@@ -1,6 +1,7 @@
 """Fitting one label: a logistic layer on embeddings, cross-validated by recording."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -133,10 +134,9 @@ def _held_out_logits(examples: Sequence[Example], is_positive: Bools) -> Floats:
     folds = _folds(examples, is_positive)
     logits = np.zeros(len(examples), np.float32)
     for fold in np.unique(folds):
-        layer = _fit(
-            [examples[at] for at in np.flatnonzero(folds != fold)], is_positive[folds != fold]
-        )
-        for at in np.flatnonzero(folds == fold):
+        is_used = folds != fold
+        layer = _fit(list(compress(examples, is_used)), is_positive[is_used])
+        for at in np.flatnonzero(~is_used).tolist():
             logits[at] = taught_logits(layer[None], examples[at].vectors).max()
     return logits
 

@@ -91,7 +91,9 @@ class Embedder:
             chosen = np.argsort(-levels, kind="stable")[:most]
             chosen = chosen[levels[chosen] >= FAINTEST]
         interval = _interval(wave[:, None], clip.rate_hz)
-        windows = interval.heard_by(self._entry, map(tuple, spans[chosen].tolist()))
+        windows = interval.heard_by(
+            self._entry, [(at, at + size) for at in begins[chosen].tolist()]
+        )
         inputs = [Features().inputs(self._entry.front_end, windows)]
         if self._entry.reads_context:
             inputs.append(np.array([context(None, None)] * len(windows)))

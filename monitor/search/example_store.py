@@ -42,8 +42,8 @@ def _audio_of(db: Db, folder: Path, report_id: str) -> Block | None:
 
 def reviewed_clips(db: Db, folder: Path, labels: NewLabels) -> Iterator[Clip]:
     """A review says nothing of a sound that it does not name, so that one's absence is presumed."""
-    labelled = []
-    others = []
+    labelled: list[tuple[str, Knowledge]] = []
+    others: list[tuple[str, Knowledge]] = []
     for report in examples.reviewed_reports(db):
         knowledge = Knowledge(
             report.recording, labels.of(report.heard), report.denied, is_sure=False

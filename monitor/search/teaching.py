@@ -76,7 +76,7 @@ def write_taught(base: Bundle, fitted: Sequence[Fitted], out: Path, name: str) -
     for layer, figures in fitted:
         layers[figures.label] = np.append(layer[:-1], layer[-1] + shift)
     own = manifest.labels[: manifest.first_taught]
-    changes = {
+    changes: dict[str, object] = {
         "name": name,
         "labels": (*own, *(Label(scientific_name=each, common_name=each) for each in layers)),
         "taught": tuple(layers),

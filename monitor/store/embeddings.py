@@ -189,7 +189,7 @@ def windows(db: Db, ids: Iterable[int], space: str | None = None) -> list[Window
     """Those that exist, in any space or in one, in the order of their ids."""
     found = db.execute(
         f"""SELECT e.id, sites.name, sites.zone, b.source, r.key, r.path, offset_s,
-                   b.start_s + offset_s, r.is_start_assumed, vector, s.window_s
+                   b.start_s + offset_s, r.is_start_assumed IS 1, vector, s.window_s
             FROM embeddings e CROSS JOIN embedding_blocks b ON b.id = e.id / {BLOCK_WINDOWS}
             CROSS JOIN sites ON sites.id = b.site LEFT JOIN recordings r ON r.id = b.recording
             CROSS JOIN embedding_spaces s ON s.id = b.space AND s.name = ifnull(?, s.name)
@@ -197,8 +197,8 @@ def windows(db: Db, ids: Iterable[int], space: str | None = None) -> list[Window
         (space, json.dumps(list(ids))),
     )
     return [
-        Window(*row[:5], row[5] and os.fsdecode(row[5]), row[6], row[7], bool(row[8]), *row[9:])
-        for row in found
+        each._replace(path=each.path and os.fsdecode(each.path))
+        for each in map(Window._make, found)
     ]
 
 

@@ -48,7 +48,7 @@ class Playhead extends FollowsPlayer {
   }
 }
 
-export const similarLink = (row) => h("a.find-similar", { href: link("similar", { clip: row.id }), click: (event) => event.stopPropagation() }, "Find similar");
+export const similarLink = (row) => h("a.find-similar", { href: link("similar", { clip: row.id }) }, "Find similar");
 
 /** One that failed says why, and a tap tries it again. */
 class Spectrogram extends Component {
@@ -58,12 +58,11 @@ class Spectrogram extends Component {
     if (problem) return h("p.spectrogram.gone", { click: () => this.setState({ problem: null }) }, problem);
     return h("div.spectrogram", { click: () => play(row.id) },
       h("img", { loading: "lazy", src, alt: `Spectrogram of ${row.common_name}`, error }),
-      h(Playhead, { id: row.id }),
-      similarLink(row));
+      h(Playhead, { id: row.id }));
   }
 }
 
 export const playButton = (row) => row.clip && h(PlayButton, { row });
 
 /** A detection's clip with axes, a mark on its interval, and a playhead. A tap plays it. */
-export const spectrogram = (row) => h(Spectrogram, { key: row.id, row });
+export const spectrogram = (row) => [h(Spectrogram, { key: row.id, row }), similarLink(row)];

@@ -70,7 +70,8 @@ def test_marks_add_up_and_the_next_to_judge_are_new(served, surveyed, own_survey
     assert "too few" in second["figures"][0]["advice"][0]
     songpost("backup", "--data-dir", own_survey, "--output", tmp_path / "backup.zip")
     songpost("restore", tmp_path / "backup.zip", "--data-dir", tmp_path / "restored")
-    assert hears_only_the_frog(tmp_path / "restored/models/starter-3-taught", surveyed, "Frog")
+    (restored,) = tmp_path.glob("restored/models/*-taught")
+    assert hears_only_the_frog(restored, surveyed, "Frog")
     taught = songpost("teach", tmp_path / "restored", "--out", tmp_path / "again")
     assert taught.stdout.splitlines()[1].split()[:2] == ["Frog", "3"]
     assert songpost("search", surveyed / "frog.wav", "--data-dir", tmp_path / "restored").stdout

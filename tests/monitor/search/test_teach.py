@@ -127,7 +127,7 @@ def test_a_stores_reviews_teach(lesson, surveyed, tmp_path):
         )
         at_15_s = "SELECT id FROM reports WHERE json_extract(body, '$.offset_s') >= 15"
         for (report_id,) in db.execute(at_15_s).fetchall():
-            report = ReportUnderReview.find(db, station, report_id)
+            report = ReportUnderReview.find(db, [station], report_id)
             report.judge(species.find(db, "Parus major"), relabel)
     assert songpost(*teach).stdout.splitlines()[1].split()[2:4] == ["5", "3"]
     assert finds_the_frog(tmp_path / "frogs", lesson)
