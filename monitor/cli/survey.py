@@ -12,6 +12,7 @@ from monitor.cli import options
 from monitor.cli.jobs import check_failures, interruptible, load_analyser, no_recordings
 from monitor.common.errors import SongpostError, UsageError
 from monitor.common.files import user_path
+from monitor.common.place import Place
 from monitor.settings import Settings
 
 if TYPE_CHECKING:
@@ -59,12 +60,17 @@ def _site_files(
     }
 
 
-def _for_sites(settings: Settings, site_files: SiteFiles) -> Settings:
-    """Each file comes with its site's place. The settings' own serves sites that have none."""
+def _for_sites(context: Context, settings: Settings, site_files: SiteFiles) -> Settings:
+    """Each file comes with its site's place. Only a typed place serves sites that have none.
+
+    The settings file's may be far away, and would then give every bird there a zero.
+    """
     places = [site.place for site in site_files]
-    return (
-        settings.model_copy(update=places[0]._asdict()) if places[0] and all(places) else settings
-    )
+    if places[0] and all(places):
+        return settings.model_copy(update=places[0]._asdict())
+    if context.params["latitude"] is not None:
+        return settings
+    return settings.model_copy(update=dict.fromkeys(Place._fields))
 
 
 @options.with_analysis_flags
@@ -105,7 +111,7 @@ def survey(
             plan = SurveyPlan.of(db, store.folder)
         site_files = _site_files(context, settings, plan, table, root, files)
         names = [name for own in site_files.values() for name in own]
-        analyser = load_analyser(_for_sites(settings, site_files), names, is_local=not ray)
+        analyser = load_analyser(_for_sites(context, settings, site_files), names, is_local=not ray)
         survey_notes.tell_of_sites(list(site_files), analyser)
         run = Survey(store, analyser, plan, os.fspath(root))
         run.begin(site_files)

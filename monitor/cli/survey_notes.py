@@ -29,11 +29,11 @@ OUTCOMES: dict[Outcome, str] = {
 def tell_of_sites(sites: list[Site], analyser: Analyser) -> None:
     manifest = analyser.manifest
     if placeless := [site.name for site in sites if not site.place]:
-        stand_in = ", so the place in the settings chooses the species there"
+        effect = "the place of --latitude and --longitude chooses the species there"
+        if not analyser.settings.place:
+            effect = "no species is ruled out there"
         log.warning(
-            "no place is known for %s%s; give it with --sites",
-            first_few(placeless),
-            stand_in if analyser.settings.place else "",
+            "no place is known for %s, so %s; give it with --sites", first_few(placeless), effect
         )
     if zoneless := [site.name for site in sites if not site.zone]:
         log.warning(

@@ -55,9 +55,20 @@ def test_without_one_each_subfolder_is_a_site_at_the_place_that_its_files_state(
     assert [line for line in told.splitlines() if line.startswith("warning")] == [
         f"warning: no site has these files, so they are left out: {cards.root}/{DAWN}",
         f"warning: the site west has no recordings in {cards.root}/west",
-        "warning: no place is known for south, so the place in the settings chooses the species "
-        "there; give it with --sites",
+        "warning: no place is known for south, so the place of --latitude and --longitude chooses "
+        "the species there; give it with --sites",
     ]
+
+
+def test_the_settings_place_rules_out_no_bird_at_a_site_that_has_none(cards):
+    region = Region(name="Europe", south=34, west=-25, north=72, east=45)
+    cards.model = bundle(cards.home / "european", region=region)
+    cards.put(f"north/{DAWN}", SONG)
+    (cards.home / "home.yaml").write_text("latitude: 42.48\nlongitude: -76.45\n")
+    told = cards.survey("--config", cards.home / "home.yaml").stderr
+    assert cards.heard() == [("north", "04:00:00", 0.9)]
+    assert cards.rows(SITES) == [("north", "UTC", None, None)]
+    assert "no species is ruled out there" in told
 
 
 def test_a_place_that_only_one_file_states_is_still_the_sites(cards, monkeypatch):
