@@ -2,9 +2,11 @@
 
 import ipaddress
 import os
-import ssl
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import ssl
 
 CLEARTEXT_VARIABLE = "SONGPOST_ALLOW_CLEARTEXT"
 
@@ -19,8 +21,10 @@ def is_loopback(host: str) -> bool:
         return host.casefold() == "localhost"
 
 
-def tls_context(authorities: Path | str | None) -> ssl.SSLContext:
+def tls_context(authorities: Path | str | None) -> "ssl.SSLContext":
     """It checks a server's certificate and name, against the system's authorities if given none."""
+    import ssl
+
     context = ssl.create_default_context(cafile=authorities)
     # An authority made as Mosquitto's manual says has no key usage, which strictness asks for.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SONGPOST, songpost
+from tests.support import SONGPOST, free_port, songpost, write
+from tests.toys import hum
 
 
 def test_the_version_is_the_packages():
@@ -65,3 +66,20 @@ def test_a_bad_flag_is_one_line_that_names_it(tmp_path, arguments, named):
 
 def test_a_command_without_arguments_shows_its_help():
     assert "\nCommands:\n" in songpost("models", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"), [("replay", {"ssl", "sqlite3", "paho", "uvicorn"}), ("run", set())]
+)
+def test_a_command_imports_nothing_heavy_that_it_does_not_use(
+    tmp_path, toy, broker, command, unused
+):
+    recording = write(tmp_path / "a.wav", hum(0.8)[:8000], 8000)
+    station = ["--source", recording, "--data-dir", tmp_path / "data"]
+    station += ["--mqtt", broker.url, "--port", free_port()]
+    flags = ["--model", toy, *(station if command == "run" else [recording])]
+    arguments = [sys.executable, "-X", "importtime", "-m", "monitor", command, *map(str, flags)]
+    told = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in told.splitlines()}
+    assert "onnxruntime" in imported
+    assert not imported & {"scipy", "torch", "onnx", "ray", "apprise", "usearch", *unused}
