@@ -13,6 +13,7 @@ from monitor.store.database import Store
 log = logging.getLogger(__name__)
 
 RESTORED = "restored"
+UNREAD_S = 86_400  # a recording that arrived this long before a backup may have been read after it
 
 
 def forget_alerts(store: Store, backed_up: str) -> None:
@@ -27,10 +28,12 @@ def forget_alerts(store: Store, backed_up: str) -> None:
     if names.recall(store, MEMORY):
         names.remember(store, MEMORY, {})
     with suppress(ValueError):  # the backup does not say when it was made
-        names.remember(store, RESTORED, {"since_s": unix_time(backed_up), "until_s": time.time()})
+        names.remember(
+            store, RESTORED, {"since_s": unix_time(backed_up) - UNREAD_S, "until_s": time.time()}
+        )
 
 
 def forgotten_time(store: Store) -> tuple[float, float]:
-    """From the backup to its restore. A recording that arrived then may have raised its alerts."""
+    """Around the backup and up to its restore: a recording that came then may have been told of."""
     restored = names.recall(store, RESTORED)
     return restored.get("since_s", 0.0), restored.get("until_s", 0.0)

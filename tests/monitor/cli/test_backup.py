@@ -361,20 +361,21 @@ def test_an_alert_that_went_out_after_the_backup_is_not_sent_again(
     assert len(phone.titles) == 2
 
 
-@pytest.mark.parametrize(("arrives", "alerts"), [("before", 0), ("after", 1)])
+@pytest.mark.parametrize(("arrives", "alerts"), [("first", 0), ("between", 0), ("last", 1)])
 def test_a_recording_raises_alerts_only_if_it_arrives_after_the_restore(
     tmp_path, new, back_up, restore, monkeypatch, toy, running, arrives, alerts
 ):
-    Store(tmp_path / "data").close()
-    back_up()
+    def arrive():
+        """A file's clock is coarser than the program's, so it is written until that has caught up."""
+        now_s = time.time()
+        until(lambda: watch.put("20270501_040000.wav", wav(0.95)).stat().st_ctime > now_s)
+
     watch = Watch(tmp_path, monkeypatch, model=toy)
-    if arrives == "after":
-        restore()
-    # A file's clock is coarser than the program's, so the file is written until it has caught up.
-    now_s = time.time()
-    until(lambda: watch.put("20270501_040000.wav", wav(0.95)).stat().st_ctime > now_s)
-    if arrives == "before":
-        restore()
+    Store(tmp_path / "data").close()
+    steps = [back_up, restore]
+    steps.insert(["first", "between", "last"].index(arrives), arrive)
+    for step in steps:
+        step()
     watch.start(data_dir=new, alerts={"urls": [running(Phone()).url]})
     watch.settle()
     watch.stop()
