@@ -49,13 +49,13 @@ def _recording_of(path: Path, folder: Path) -> str:
     return str(path if path.parent == folder else path.parent)
 
 
-def _pieces(path: Path, knowledge: Knowledge) -> list[Wanted]:
+def _pieces(path: Path, knowledge: Knowledge, piece_s: float = PIECE_S) -> list[Wanted]:
     """A recording as background. If it cannot be opened, reading it will say so."""
     duration_s = 0.0
     with suppress(SongpostError), AudioFile(path) as file:
         duration_s = file.declared_s
-    begins_s = np.arange(0, max(duration_s - PIECE_S / 2, 1), PIECE_S).tolist()
-    return [Wanted(path, (at_s, at_s + PIECE_S), knowledge) for at_s in begins_s]
+    begins_s = np.arange(0, max(duration_s - piece_s / 2, 1), piece_s).tolist()
+    return [Wanted(path, (at_s, at_s + piece_s), knowledge) for at_s in begins_s]
 
 
 def _whole(path: Path, knowledge: Knowledge) -> list[Wanted]:
@@ -93,7 +93,7 @@ def _timed(path: Path, events: Events, labels: NewLabels, window_s: float) -> It
         beside = {name for other in taught if _overlap(heard, [other]) for name in named[other]}
         if own or not beside:
             yield Wanted(path, heard, Knowledge(str(path), frozenset(own), is_sure=beside == own))
-    for piece in _pieces(path, Knowledge(str(path), is_sure=False)):
+    for piece in _pieces(path, Knowledge(str(path), is_sure=False), window_s):
         if not _overlap(piece.span, taught):
             yield piece
 

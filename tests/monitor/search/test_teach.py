@@ -105,6 +105,26 @@ def test_a_table_teaches_a_taught_bundle_which_keeps_its_other_labels(lesson, su
     assert finds_the_frog(tmp_path / "again", lesson)
 
 
+def test_short_recordings_with_raven_tables_give_their_own_background(tmp_path):
+    table = (
+        "Selection\tView\tBegin Time (s)\tEnd Time (s)\tAnnotation\n1\tSpectrogram 1\t1\t4\tFrog\n"
+    )
+    for take in range(3):
+        sounds.save(tmp_path / f"card/site/{take}.wav", sounds.frog(take), sounds.song(take))
+        (tmp_path / f"card/site/{take}.Table.1.selections.txt").write_text(table)
+    done = songpost("teach", tmp_path / "card", "--out", tmp_path / "frogs")
+    assert done.stdout.splitlines()[1].split()[:8] == [
+        "Frog",
+        "3",
+        "3",
+        "1.00",
+        "1.00",
+        "0",
+        "of",
+        "3",
+    ]
+
+
 def test_a_store_that_holds_the_sound_serves_as_background(lesson, surveyed, tmp_path):
     shutil.copytree(lesson[0] / "examples" / FROG, tmp_path / "examples" / FROG)
     teach = ["teach", tmp_path / "examples", "--out", tmp_path / "frogs"]
