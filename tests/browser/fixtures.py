@@ -42,5 +42,5 @@ def page(request, browsers):
     foreign = own.js("""return performance.getEntriesByType("resource").map((each) => each.name)
         .filter((name) => /^http/.test(name) && !name.startsWith(location.origin))""")
     own.open("about:blank")
-    assert errors == []
-    assert foreign == []
+    assert errors == [], errors
+    assert foreign == [], foreign

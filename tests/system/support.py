@@ -17,7 +17,8 @@ def species(listener, source=""):
 
 def stored(folder):
     return [
-        json.loads(line) for line in songpost("records", "--data-dir", folder).stdout.splitlines()
+        json.loads(line)
+        for line in songpost("records", "--data-dir", folder, "--as-published").stdout.splitlines()
     ]
 
 

@@ -71,8 +71,8 @@ def test_a_full_disk_sheds_clips_keeps_publishing_and_recovers(tmp_path, station
 @pytest.mark.parametrize(
     ("fault", "status"),
     [
-        ("watchdog.HUNG_S = 2; Model.scores = lambda *_: time.sleep(999)", 70),
-        ("Model.scores = lambda *_: 1 / 0", 1),
+        ("watchdog.HUNG_S = 2; Model.hear = lambda *_: time.sleep(999)", 70),
+        ("Model.hear = lambda *_: 1 / 0", 1),
         ("ClipKeeper._work = lambda _: None", 1),
     ],
 )

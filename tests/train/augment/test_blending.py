@@ -33,6 +33,6 @@ def test_test_mixing_adds_the_site_to_positives_only(batches):
     own = batches(
         role="gate", mixing={"foreground": {"listed": 1, "speech": 1}}, blending={"site": 1}
     )
-    (spectrograms,), targets, _ = own.make(12, np.random.default_rng(0))
+    (spectrograms,), targets, *_ = own.make(12, np.random.default_rng(0))
     band = int(filterbank(FrontEnd())[:, 384].argmax())  # 9 kHz
     assert (spectrograms[:, band].amax(dim=1) > 1.5).tolist() == targets[:, 0].bool().tolist()
