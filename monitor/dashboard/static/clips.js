@@ -33,7 +33,7 @@ class FollowsPlayer extends Component {
 class PlayButton extends FollowsPlayer {
   render({ row }) {
     const playing = isPlaying(row.id);
-    return h("button.play", { "data-id": row.id, "aria-label": `Play ${row.common_name}`, "aria-pressed": playing, click: () => play(row.id) }, playing ? "■" : "▶\uFE0E");
+    return h("button.play", { type: "button", "data-id": row.id, "aria-label": `Play ${row.common_name}`, "aria-pressed": playing, click: () => play(row.id) }, playing ? "■" : "▶\uFE0E");
   }
 }
 

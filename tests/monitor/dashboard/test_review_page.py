@@ -95,6 +95,7 @@ def judge_by_keys(user):
 
     page.press("r", "Graet Tit", Keys.ENTER)
     page.find("dialog .problem", "did you mean 'Great Tit'")
+    assert page.js("return !document.querySelector('audio').src")  # Enter did not press Play
     page.press(Keys.BACKSPACE * 7, "eat", Keys.ARROW_DOWN, Keys.ENTER)
     user.sees({0: "confirmed", 1: "relabelled"}, current=2)
     page.find(f"{user.card(1)} .given", "Relabelled as Great Tit")
