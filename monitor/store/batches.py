@@ -5,6 +5,7 @@ reads the next batch while the last is being written out.
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -19,7 +20,8 @@ from monitor.store.garbled import Garbled, checked_time
 from monitor.store.query import DetectionQuery, Period
 from monitor.store.records import Records
 
-BATCH = 15_000  # reports
+BATCH = 5_000  # reports; more would not fit the processor's cache
+BATCHES_AHEAD = 3  # of the writer, so that neither thread waits for the other
 STEPS = 10_000  # a confidence has four decimals
 BETWEEN = "\x1e"  # bodies. No JSON holds this character
 # How `Report` begins when it is written. The groups are the first columns of `Batch`.
@@ -120,11 +122,13 @@ def hand_over(
     periods = list(_periods(records))
     parser = _Parser(with_models, checks_whole=len(periods) == 1)
     with ThreadPoolExecutor(1) as writer:
-        writing: Future[object] = writer.submit(lambda: None)
+        writing: deque[Future[object]] = deque()
         for since_s, until_s in periods:
             query = replace(records.query, since_s=since_s, until_s=until_s)
             texts = _column_texts(records.db, query, as_published=as_published)
-            writing.result()
+            if len(writing) >= BATCHES_AHEAD:
+                writing.popleft().result()
             if any(texts):
-                writing = writer.submit(lambda texts: write(parser.batch(texts)), texts)
-        writing.result()
+                writing.append(writer.submit(lambda texts: write(parser.batch(texts)), texts))
+        for batch in writing:
+            batch.result()

@@ -10,7 +10,7 @@ from monitor.models.onnx_session import BATCH_SIZE_KEY
 from monitor.models.runtime import EMBEDDING
 
 INPUT = "wave"
-CPU_BATCH_SIZE = 8  # these windows share one pass over the last layer's 26 MB
+CPU_BATCH_SIZE = 4  # these windows share one pass over the last layer's 26 MB
 OPSET = 17
 IR_VERSION = 8
 
