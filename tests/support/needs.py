@@ -35,7 +35,7 @@ def program(name):
 
 
 def shared(path=""):
-    need(SHARED.is_dir(), "the recordings in ../shared")
+    need(CORPUS.is_dir(), "the recordings in ../shared")
     return SHARED / path
 
 
