@@ -5,6 +5,7 @@ import math
 import shutil
 
 import numpy as np
+import torch
 
 from benchmarks.gpu.bench import Row
 from benchmarks.gpu.recipes import (
@@ -94,6 +95,15 @@ def birdnet_to_mqtt(bench):
     yield _replayed(bench, "birdnet", "BirdNET 2.4", bundle)
 
 
+def _steady(network):
+    """Random weights magnify rounding, so export would keep float32. Timing needs only the shapes."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0  # one step then gives it real statistics
+            torch.nn.init.constant_(layer.bias, 1.5)
+    network.head.weight.data *= 0.01
+
+
 def paper_ensemble(bench):
     """Lasseck's M1, M2 and M3, barely trained, with one window an interval. It is timed later."""
     changes = [{"scoring": {"hop_s": INTERVAL_S}, "optimiser": {"batch_size": 2}}]
@@ -109,7 +119,9 @@ def paper_ensemble(bench):
     run = Run.start(bench.folder / "paper-run", plan)
     with process_group("cpu") as rank:
         for member in plan.recipe.members:
-            Trainer(run, member, rank).train(1)
+            trainer = Trainer(run, member, rank)
+            _steady(trainer.network)
+            trainer.train(1)
     options = Options("paper", fit_intervals=2)
     members = export_bundle([run.folder], bench.folder / "paper", options).members
     halved = sum(1 for member in members if member.gpu_file)
